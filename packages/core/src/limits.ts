@@ -1,0 +1,17 @@
+/** `postrider.publish` in the first migration enforces the event limits too. */
+export const LIMITS = {
+  payloadBytes: 256 * 1024,
+  nesting: 32,
+  inlineRecipients: 1000,
+  requestBytes: 10 * 1024 * 1024,
+  keyLength: 256,
+  tenantLength: 128,
+  devices: 20,
+  /** A fuller digest is followed by another. */
+  digestItems: 1000,
+  attachmentBytes: 25 * 1024 * 1024,
+  /** A recipient's or a tenant's template data. */
+  dataBytes: 16 * 1024,
+} as const;
+
+export const DEFAULT_TENANT = "default";

@@ -1,0 +1,38 @@
+import { hash } from "node:crypto";
+import { z } from "zod";
+
+/** 128 bits of SHA-256, safe in keys and logs. */
+export function fingerprint(text: string): string {
+  return hash("sha256", text, "hex").slice(0, 32);
+}
+
+/** Postgres stores neither NUL nor half a surrogate pair, and trying aborts the transaction. */
+export function isStorable(text: string): boolean {
+  return !text.includes("\0") && text.isWellFormed();
+}
+
+export const NOT_STORABLE = "holds a NUL character or half a surrogate pair, which Postgres cannot store; remove it";
+
+/** Makes text from a provider or an exception fit to store. */
+export function storable(text: string, maxLength = 1000): string {
+  return text.slice(0, maxLength).replaceAll("\0", "").toWellFormed();
+}
+
+export function boundedText(maxLength: number): z.ZodString {
+  const hint = `must be text of 1 to ${maxLength} characters`;
+  return z
+    .string({ error: (issue) => (issue.input === undefined ? `is required, and ${hint}` : hint) })
+    .refine((text) => text !== "" && (text.length <= maxLength || fitsInCharacters(text, maxLength)), hint)
+    .refine(isStorable, NOT_STORABLE)
+    .meta({ minLength: 1, maxLength });
+}
+
+/** Counts as Postgres does: an emoji is one character, and two of JavaScript's units. */
+function fitsInCharacters(text: string, maxLength: number): boolean {
+  return text.length <= 2 * maxLength && [...text].length <= maxLength;
+}
+
+/** The id of a notification, category or provider. */
+export const nameSchema = z
+  .string()
+  .regex(/^[A-Za-z0-9][\w.:-]{0,99}$/, "must be 1 to 100 letters, digits or _ . : - and start with a letter or digit");
