@@ -1,0 +1,38 @@
+import { lookup } from "node:dns";
+import { isIP, type LookupFunction } from "node:net";
+import ipaddr from "ipaddr.js";
+import type { buildConnector } from "undici";
+
+const GLOBAL_UNICAST = ipaddr.parseCIDR("2000::/3");
+const NAT64 = ipaddr.parseCIDR("64:ff9b::/96");
+
+/** An IPv4 address inside an IPv6 one (mapped or NAT64) is judged as itself, since that is where the packets end up. */
+export function isPublicAddress(text: string): boolean {
+  if (!ipaddr.isValid(text)) return false;
+  const address = ipaddr.process(text);
+  if (address.kind() === "ipv4") return address.range() === "unicast";
+  if (address.match(NAT64)) return ipaddr.fromByteArray(address.toByteArray().slice(12)).range() === "unicast";
+  return address.match(GLOBAL_UNICAST) && address.range() === "unicast";
+}
+
+function refusal(host: string): Error {
+  const message = `${host} is not a public address. If it is yours, set allowPrivateAddresses: true on the provider.`;
+  return Object.assign(new Error(message), { code: "EPRIVATEADDRESS" });
+}
+
+/** The socket connects to the very addresses that were checked, so a name cannot change its answer in between. */
+export const lookupPublic: LookupFunction = (host, options, callback): void => {
+  lookup(host, options, (error, found, family) => {
+    if (error) return callback(error, found, family);
+    const addresses = typeof found === "string" ? [found] : found.map((it) => it.address);
+    callback(addresses.every(isPublicAddress) ? null : refusal(host), found, family);
+  });
+};
+
+/** Node looks up no IP literal, so `lookupPublic` never sees one. */
+export function refusingPrivateLiterals(connect: buildConnector.connector): buildConnector.connector {
+  return (target, callback) => {
+    if (!isIP(target.hostname) || isPublicAddress(target.hostname)) return connect(target, callback);
+    queueMicrotask(() => callback(refusal(target.hostname), null));
+  };
+}

@@ -1,0 +1,60 @@
+import { type Failure, type Outcome, SECOND } from "@postrider/core";
+import type { z } from "zod";
+import { withCleanDetail } from "../detail.ts";
+import type { Secret } from "../options.ts";
+import type { Exchanged, Reply } from "./exchange.ts";
+
+export function outcomeOf(exchanged: Exchanged, read: (reply: Reply) => Outcome, secrets: readonly Secret[]): Outcome {
+  return withCleanDetail(exchanged.kind === "reply" ? read(exchanged) : exchanged, secrets);
+}
+
+export function header({ headers }: Pick<Reply, "headers">, name: string): string | undefined {
+  const value = headers[name];
+  return Array.isArray(value) ? value[0] : value;
+}
+
+export function isSuccess(reply: Reply): boolean {
+  return reply.status < 300;
+}
+
+/** Nothing, when the text is not JSON of that shape: proxies answer in HTML. */
+export function readJson<S extends z.ZodType>(schema: S, text: string): z.output<S> | undefined {
+  try {
+    return schema.safeParse(JSON.parse(text)).data;
+  } catch {
+    return undefined;
+  }
+}
+
+/** `Retry-After` holds seconds or a date. */
+export function retryAfter(reply: Reply, otherwiseMs?: number): { retryAfterMs?: number } {
+  const text = header(reply, "retry-after")?.trim() ?? "";
+  const ms = /^\d{1,10}(\.\d+)?$/.test(text) ? Number(text) * SECOND : Date.parse(text) - Date.now();
+  const retryAfterMs = ms >= 0 ? Math.ceil(ms) : otherwiseMs;
+  return retryAfterMs === undefined ? {} : { retryAfterMs };
+}
+
+/** `code` is logged, so the provider's own joins it only when it looks like one. */
+export function failureOf(reply: Reply, code?: string | number, words?: string): Failure {
+  const suffix = code !== undefined && /^\w{1,48}$/.test(String(code)) ? ` ${code}` : "";
+  const detail = words || reply.body;
+  return { code: `HTTP ${reply.status}${suffix}`, ...(detail && { detail }) };
+}
+
+/** A success with no id in it may be a proxy's page, or the provider's answer cut short. */
+export function acceptedAs(providerMessageId: string | undefined, reply: Reply): Outcome {
+  return providerMessageId ? { kind: "accepted", providerMessageId } : { kind: "unknown", ...failureOf(reply) };
+}
+
+const OUR_SET_UP = new Set([401, 402, 403, 404, 405, 407]);
+
+/** What a status means when the provider's own code says no more. */
+export function byStatus(reply: Reply, failure: Failure): Outcome {
+  const { status } = reply;
+  if (status === 429) return { kind: "throttled", scope: "account", ...failure, ...retryAfter(reply) };
+  if (status === 503 || status === 408) return { kind: "retry", ...failure, ...retryAfter(reply) };
+  if (status >= 500 || isSuccess(reply)) return { kind: "unknown", ...failure, ...retryAfter(reply) };
+  // No provider's API redirects, so one that does is a wrong `baseUrl`.
+  if (status < 400 || OUR_SET_UP.has(status)) return { kind: "misconfigured", scope: "account", ...failure };
+  return { kind: "rejected", ...failure };
+}

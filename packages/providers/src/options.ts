@@ -1,0 +1,39 @@
+import { nameSchema, parse, type RateLimitInput, rateLimitSchema, urlSchema } from "@postrider/core";
+import { z } from "zod";
+
+export interface ProviderOptions {
+  /** Unique on its channel, and part of its report URL. Default: the factory's name. */
+  name?: string | undefined;
+  /** Across the whole fleet. */
+  rateLimit?: RateLimitInput | undefined;
+}
+
+export interface HttpProviderOptions extends ProviderOptions {
+  /** In place of the provider's own host: another region, a proxy or a stand-in. */
+  baseUrl?: string | undefined;
+}
+
+/** Admits `undefined` so that `process.env.X` compiles. A missing one is refused at construction. */
+export type Secret = string | undefined;
+
+/** A stray newline from a secrets file would otherwise surface much later, as a failed send. */
+export const tokenSchema = z
+  .string()
+  .trim()
+  .regex(/^[\x21-\x7e]+$/, "must not be empty, and holds only printable ASCII with no spaces");
+
+export const providerFields = { name: nameSchema.optional(), rateLimit: rateLimitSchema.optional() };
+
+export const httpProviderFields = {
+  ...providerFields,
+  baseUrl: urlSchema.transform((url) => url.replace(/\/+$/, "")).optional(),
+};
+
+export function parseOptions<S extends z.ZodType>(factory: string, schema: S, options: unknown): z.output<S> {
+  return parse(schema, options, { root: factory, code: "invalid_config" });
+}
+
+/** From the options as given, because a `Provider` carries its rate limit unparsed. */
+export function identity(factory: string, options: ProviderOptions): { name: string } & ProviderOptions {
+  return { name: options.name ?? factory, rateLimit: options.rateLimit };
+}

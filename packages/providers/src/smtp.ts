@@ -1,0 +1,113 @@
+import { unescape as percentDecode } from "node:querystring";
+import type { ConnectionOptions } from "node:tls";
+import { type Outcome, type Provider, SECOND, senderSchema } from "@postrider/core";
+import { z } from "zod";
+import { withCleanDetail } from "./detail.ts";
+import { emailOf } from "./email/fields.ts";
+import { composeMime, type Mime } from "./email/mime.ts";
+import { identity, type ProviderOptions, parseOptions, providerFields, type Secret } from "./options.ts";
+import { createPool, type Pool } from "./smtp/pool.ts";
+import { classify, isTurnedAway, type SmtpError } from "./smtp/replies.ts";
+import { loadSessions, type Server } from "./smtp/session.ts";
+import { TIMED_OUT, unanswered } from "./transport.ts";
+
+type StartTls = "required" | "if-offered" | "never";
+
+export interface SmtpOptions extends ProviderOptions {
+  /** `smtp://user:password@host:587`, or `smtps://` for TLS from the first byte. */
+  url: Secret;
+  from: string;
+  /** For each process. Default: as many as the channel's concurrency asks for and the server takes. */
+  maxConnections?: number | undefined;
+  /** Default: "required" when a password would leave this machine. */
+  startTls?: StartTls | undefined;
+  /** For `tls.connect`, such as `ca`. */
+  tls?: ConnectionOptions | undefined;
+  /** The name to give in EHLO. Default: this machine's. */
+  clientName?: string | undefined;
+}
+
+const URL_HINT = 'must be a URL such as "smtp://user:password@mail.example.com:587", with the password percent-encoded';
+
+const schema = z.strictObject({
+  ...providerFields,
+  url: z
+    .string()
+    .trim()
+    .refine((url) => /^smtps?:\/\/[^/?#]+\/?(\?.*)?$/.test(url) && URL.canParse(url), { error: URL_HINT, abort: true })
+    .transform((url) => new URL(url))
+    .refine((url) => !url.search, "takes no query; use the options startTls, tls and maxConnections")
+    .refine((url) => !url.username === !url.password, "needs both a user and a password, or neither"),
+  from: senderSchema,
+  maxConnections: z.int().min(1).optional(),
+  startTls: z.enum(["required", "if-offered", "never"]).optional(),
+  tls: z.looseObject({}).optional(),
+  clientName: z.hostname().optional(),
+});
+
+export function smtp(options: SmtpOptions): Provider<"email"> {
+  const settings = parseOptions("smtp", schema, options);
+  const server = serverOf(settings);
+  let pool: Promise<Pool> | undefined;
+  return {
+    ...identity("smtp", options),
+    channel: "email",
+    async send(message, { signal }): Promise<Outcome> {
+      pool ??= loadSessions(server).then((newSession) => createPool(newSession, settings.maxConnections ?? Infinity));
+      const [connections, mime] = await Promise.all([pool, composeMime(message.id, emailOf(message, settings.from))]);
+      return withCleanDetail(await deliver(connections, mime, signal), secretsOf(server));
+    },
+    async close(): Promise<void> {
+      const closing = pool;
+      pool = undefined;
+      (await closing)?.close();
+    },
+  };
+}
+
+async function deliver(pool: Pool, mime: Mime, signal: AbortSignal): Promise<Outcome> {
+  const session = await pool.acquire(signal);
+  if (!session) return signal.aborted ? unanswered(TIMED_OUT, false) : crowded("Every connection is busy");
+  let bodyStarted = false;
+  try {
+    const { response, serverMessageId } = await session.send(mime, signal, () => {
+      bodyStarted = true;
+    });
+    if (!/^2\d\d\b/.test(response)) return { kind: "unknown", code: "EPROTOCOL", detail: response };
+    return { kind: "accepted", providerMessageId: serverMessageId ?? mime.messageId };
+  } catch (thrown) {
+    const error = thrown as SmtpError;
+    if (!bodyStarted && isTurnedAway(error) && pool.learnLimit()) return crowded(error.response ?? "");
+    return classify(error, bodyStarted, mime.envelope.from);
+  } finally {
+    pool.release(session);
+  }
+}
+
+/** Throttled, because a shortage of connections should cost the message no attempt. */
+function crowded(detail: string): Outcome {
+  return { kind: "throttled", scope: "account", retryAfterMs: SECOND, code: "SMTP connection limit", detail };
+}
+
+function serverOf({ url, startTls, tls, clientName }: z.output<typeof schema>): Server {
+  const host = url.hostname.replace(/^\[|\]$/g, "");
+  const login = url.username ? { user: percentDecode(url.username), pass: percentDecode(url.password) } : undefined;
+  const secure = url.protocol === "smtps:" || url.port === "465";
+  const mode = startTls ?? defaultStartTls(host, login !== undefined);
+  const encryption = { secure, tls, requireTLS: mode === "required", ignoreTLS: mode === "never" };
+  return { login, options: { host, port: url.port || undefined, name: clientName, ...encryption } };
+}
+
+/** A relay on this machine usually offers a self-signed certificate, and its traffic crosses no network. */
+function defaultStartTls(host: string, hasPassword: boolean): StartTls {
+  const local = /^(localhost|::1|127(\.\d+){3})$/.test(host);
+  if (local) return hasPassword ? "if-offered" : "never";
+  return hasPassword ? "required" : "if-offered";
+}
+
+/** The password in each form that a server has seen, and so could quote. */
+function secretsOf({ login }: Server): string[] {
+  if (!login) return [];
+  const encoded = [`\0${login.user}\0${login.pass}`, login.pass].map((it) => Buffer.from(it).toString("base64"));
+  return [...encoded, login.pass];
+}

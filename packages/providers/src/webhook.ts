@@ -1,0 +1,51 @@
+import { unescape as percentDecode } from "node:querystring";
+import { type Outcome, type Provider, SECOND } from "@postrider/core";
+import { z } from "zod";
+import { basicAuth } from "./http/client.ts";
+import type { Reply } from "./http/exchange.ts";
+import { type RecipientUrlOptions, recipientClient, recipientUrl, recipientUrlFields } from "./http/recipient-urls.ts";
+import { failureOf, isSuccess, outcomeOf, retryAfter } from "./http/replies.ts";
+import { identity, parseOptions } from "./options.ts";
+import { signWebhook } from "./standard-webhooks.ts";
+
+export type WebhookOptions = RecipientUrlOptions;
+
+const schema = z.strictObject(recipientUrlFields);
+
+/** Posts to each recipient's own endpoint, signed by the Standard Webhooks specification. */
+export function webhook(options: WebhookOptions = {}): Provider<"webhook"> {
+  const settings = parseOptions("webhook", schema, options);
+  const http = recipientClient(settings);
+  return {
+    ...identity("webhook", options),
+    channel: "webhook",
+    async send({ id, to, content }, { signal }): Promise<Outcome> {
+      const url = recipientUrl(to.url, settings);
+      const body = Buffer.from(content.body);
+      const timestamp = String(Math.floor(Date.now() / SECOND));
+      const headers: Record<string, string> = {
+        "content-type": "application/json",
+        "webhook-id": id,
+        "webhook-timestamp": timestamp,
+        "webhook-signature": to.secrets.map((secret) => signWebhook(secret, id, timestamp, body)).join(" "),
+      };
+      if (url.username || url.password) {
+        headers.authorization = basicAuth(percentDecode(url.username), percentDecode(url.password));
+      }
+      return outcomeOf(await http.request({ url, headers, body }, signal), read, [
+        ...to.secrets,
+        headers.authorization,
+      ]);
+    },
+    close: http.close,
+  };
+}
+
+/** By the specification any answer but a 2xx is a failure, so only a missing answer leaves doubt. */
+function read(reply: Reply): Outcome {
+  if (isSuccess(reply)) return { kind: "accepted" };
+  const failure = failureOf(reply);
+  if (reply.status === 410) return { kind: "invalid_recipient", ...failure };
+  if (reply.status === 429) return { kind: "throttled", scope: "address", ...failure, ...retryAfter(reply) };
+  return { kind: "retry", ...failure, ...retryAfter(reply) };
+}
