@@ -113,7 +113,10 @@ export interface Provider<C extends Channel = Channel> {
   send(message: Message<C>, context: CallContext): Promise<Outcome>;
   /** Looks for a delivery after an unknown outcome. Finding nothing proves nothing. */
   lookup?(deliveryId: string, context: CallContext): Promise<{ providerMessageId?: string } | undefined>;
-  /** Authenticates and reads a report request. Throws a `PostriderError`, `unauthorized` or `invalid_input`. */
+  /**
+   * Authenticates and reads a report request. Throws a `PostriderError`: `unauthorized`, `invalid_input`, or
+   * `not_ready` when the provider should send it again.
+   */
   readReports?(request: ReportRequest): Promise<Report[]>;
   /** Closes connections. A later call opens new ones. */
   close?(): Promise<void>;

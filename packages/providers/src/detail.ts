@@ -2,10 +2,15 @@ import { type Outcome, storable } from "@postrider/core";
 import type { Secret } from "./options.ts";
 
 const MAX_DETAIL_LENGTH = 500;
+/** Blanking anything shorter would shred the text, and the gaps would spell the secret out. */
+const MIN_SECRET_LENGTH = 4;
 
 /** Fit to store. Secrets go first, because a cut could leave half of one that no longer matches. */
 export function cleanDetail(text: string, secrets: readonly Secret[] = []): string {
-  const hidden = secrets.reduce<string>((rest, it) => (it ? rest.replaceAll(it, "[secret]") : rest), text);
+  const hidden = secrets.reduce<string>(
+    (rest, it) => (it && it.length >= MIN_SECRET_LENGTH ? rest.replaceAll(it, "[secret]") : rest),
+    text,
+  );
   return storable(hidden.trim(), MAX_DETAIL_LENGTH);
 }
 

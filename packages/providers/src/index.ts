@@ -1,2 +1,11 @@
+export { type ApnsOptions, apns } from "./apns.ts";
+export { type FcmOptions, fcm } from "./fcm.ts";
+export { type PostmarkOptions, postmark } from "./postmark.ts";
+export { type ResendOptions, resend } from "./resend.ts";
+export { type SendgridOptions, sendgrid } from "./sendgrid.ts";
+export { type AwsCredentials, type SesOptions, ses } from "./ses.ts";
+export { type SlackOptions, slack } from "./slack.ts";
 export { type SmtpOptions, smtp } from "./smtp.ts";
+export { type TwilioOptions, twilio } from "./twilio.ts";
+export { type WebPushOptions, webPush } from "./web-push.ts";
 export { type WebhookOptions, webhook } from "./webhook.ts";

@@ -1,3 +1,4 @@
+import { createPrivateKey, type KeyObject } from "node:crypto";
 import { nameSchema, parse, type RateLimitInput, rateLimitSchema, urlSchema } from "@postrider/core";
 import { z } from "zod";
 
@@ -22,12 +23,32 @@ export const tokenSchema = z
   .trim()
   .regex(/^[\x21-\x7e]+$/, "must not be empty, and holds only printable ASCII with no spaces");
 
+/** Turns a parser's throw into an issue. Its own message is dropped, because it may quote the secret. */
+export function readWith<T>(read: (text: string) => T, hint: string): z.ZodType<T, string> {
+  return z.string().transform((text, context) => {
+    try {
+      return read(text);
+    } catch {
+      context.addIssue({ code: "custom", message: hint });
+      return z.NEVER;
+    }
+  });
+}
+
+/** Takes `\n` for a line break too, as a key in an environment variable often has it. */
+export function privateKeySchema(type: "rsa" | "ec"): z.ZodType<KeyObject, string> {
+  const hint = `must be the text of an ${type.toUpperCase()} private key in PEM form`;
+  return readWith((pem) => createPrivateKey(pem.replaceAll("\\n", "\n")), hint).refine(
+    (key) => key.asymmetricKeyType === type,
+    hint,
+  );
+}
+
 export const providerFields = { name: nameSchema.optional(), rateLimit: rateLimitSchema.optional() };
 
-export const httpProviderFields = {
-  ...providerFields,
-  baseUrl: urlSchema.transform((url) => url.replace(/\/+$/, "")).optional(),
-};
+export const baseUrlSchema = urlSchema.transform((url) => url.replace(/\/+$/, ""));
+
+export const httpProviderFields = { ...providerFields, baseUrl: baseUrlSchema.optional() };
 
 export function parseOptions<S extends z.ZodType>(factory: string, schema: S, options: unknown): z.output<S> {
   return parse(schema, options, { root: factory, code: "invalid_config" });

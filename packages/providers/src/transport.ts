@@ -1,4 +1,5 @@
 import { MINUTE, messageOf, type Outcome } from "@postrider/core";
+import { cleanDetail } from "./detail.ts";
 
 /**
  * For library timeouts that cannot be switched off. It lies beyond any channel's timeout, so it only ever
@@ -10,10 +11,26 @@ export const TIMED_OUT = Object.assign(new Error("No answer within the channel's
 
 export function errorCode(error: unknown): string {
   const code = (error as { code?: unknown } | undefined)?.code;
-  return typeof code === "string" ? code : "EPROTOCOL";
+  return typeof code === "string" && /^\w{1,64}$/.test(code) ? code : "EPROTOCOL";
+}
+
+/** For work that comes before a request and cannot be cancelled, such as a user's own source of credentials. */
+export function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => reject(TIMED_OUT);
+    if (signal.aborted) giveUp();
+    signal.addEventListener("abort", giveUp);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", giveUp));
+  });
 }
 
 /** No answer came. All that matters then is whether the provider could have heard the message. */
 export function unanswered(error: unknown, written: boolean): Outcome {
   return { kind: written ? "unknown" : "retry", code: errorCode(error), detail: messageOf(error) };
+}
+
+/** The message never left, and until credentials come no other can. */
+export function noCredentials(error: unknown): Outcome {
+  if (error === TIMED_OUT) return unanswered(error, false);
+  return { kind: "misconfigured", scope: "account", code: "no credentials", detail: cleanDetail(messageOf(error)) };
 }

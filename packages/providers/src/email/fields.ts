@@ -17,7 +17,7 @@ function oneLine(text: string): string {
 }
 
 /** Everything before the brackets is the name, so "Shop, Inc. <a@example.com>" is one sender and not two. */
-function mailbox(sender: string): Mailbox {
+export function mailbox(sender: string): Mailbox {
   const text = oneLine(sender).trim();
   const bracket = text.endsWith(">") ? text.lastIndexOf("<") : -1;
   if (bracket < 0) return { name: "", address: text };
@@ -26,6 +26,7 @@ function mailbox(sender: string): Mailbox {
   return { name: unquoted ?? name, address: text.slice(bracket + 1, -1) };
 }
 
+/** Quoted, because a bare comma or dot in a name is a syntax error to a provider. */
 export function mailboxText({ name, address }: Mailbox): string {
   return name ? `"${name.replace(/["\\]/g, "\\$&")}" <${address}>` : address;
 }

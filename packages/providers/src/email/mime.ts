@@ -1,8 +1,6 @@
 import { domainToASCII } from "node:url";
 import type { Email } from "./fields.ts";
 
-let composer: Promise<typeof import("nodemailer/lib/mail-composer")> | undefined;
-
 export interface Mime {
   /** With domains in ASCII, as SMTP and SES need them. */
   envelope: { from: string; to: string[] };
@@ -12,8 +10,8 @@ export interface Mime {
 
 /** The Message-ID is the same on every attempt, so that a mailbox can drop a second copy. */
 export async function composeMime(deliveryId: string, email: Email): Promise<Mime> {
-  composer ??= import("nodemailer/lib/mail-composer");
-  const { default: MailComposer } = await composer;
+  const { default: MailComposer } = await import("nodemailer/lib/mail-composer");
+  const { encodeWord } = await import("nodemailer/lib/mime-funcs");
   const { from, replyTo, subject, text, html, headers } = email;
   const to = { name: "", address: email.to };
   const messageId = `<${deliveryId}@${domainToASCII(from.address.split("@").at(-1) ?? "") || "postrider.invalid"}>`;
@@ -21,7 +19,8 @@ export async function composeMime(deliveryId: string, email: Email): Promise<Mim
     from,
     to,
     replyTo,
-    subject,
+    // nodemailer passes ASCII through, and a mail reader would decode text that only looks like an encoded word.
+    subject: subject.includes("=?") ? encodeWord(subject, "B", 52) : subject,
     text,
     html,
     headers,
@@ -33,6 +32,7 @@ export async function composeMime(deliveryId: string, email: Email): Promise<Mim
       contentType,
       content: Buffer.from(base64, "base64"),
     })),
+    newline: "windows",
     disableFileAccess: true,
     disableUrlAccess: true,
   }).compile();

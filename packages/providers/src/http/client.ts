@@ -1,4 +1,4 @@
-import type { Exchanged, HttpClient } from "./exchange.ts";
+import type { Exchanged, HttpClient, HttpRequest } from "./exchange.ts";
 
 /** Loads undici on first use, because every CLI command loads the config and few of them send. */
 export function httpClient({ publicOnly = false }: { publicOnly?: boolean } = {}): HttpClient {
@@ -17,6 +17,19 @@ export function httpClient({ publicOnly = false }: { publicOnly?: boolean } = {}
       await closing?.close();
     },
   };
+}
+
+export function jsonPost(url: string | URL, headers: Record<string, string>, value: unknown): HttpRequest {
+  return {
+    url: new URL(url),
+    headers: { "content-type": "application/json", ...headers },
+    body: JSON.stringify(value),
+  };
+}
+
+export function formPost(url: string, headers: Record<string, string>, fields: Record<string, string>): HttpRequest {
+  const body = new URLSearchParams(fields).toString();
+  return { url: new URL(url), headers: { "content-type": "application/x-www-form-urlencoded", ...headers }, body };
 }
 
 export function basicAuth(user: string, password: string): string {

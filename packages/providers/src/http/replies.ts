@@ -1,4 +1,4 @@
-import { type Failure, type Outcome, SECOND } from "@postrider/core";
+import { type Failure, type Outcome, type PauseScope, SECOND } from "@postrider/core";
 import type { z } from "zod";
 import { withCleanDetail } from "../detail.ts";
 import type { Secret } from "../options.ts";
@@ -46,15 +46,22 @@ export function acceptedAs(providerMessageId: string | undefined, reply: Reply):
   return providerMessageId ? { kind: "accepted", providerMessageId } : { kind: "unknown", ...failureOf(reply) };
 }
 
+export function misconfigured(scope: PauseScope, failure: Failure): Outcome {
+  return { kind: "misconfigured", scope, ...failure };
+}
+
 const OUR_SET_UP = new Set([401, 402, 403, 404, 405, 407]);
 
-/** What a status means when the provider's own code says no more. */
-export function byStatus(reply: Reply, failure: Failure): Outcome {
+/**
+ * What a status means when the provider's own code says no more. Where recipients choose the URL, `scope` is
+ * "address", so that no recipient's server can pause everyone else's messages.
+ */
+export function byStatus(reply: Reply, failure: Failure, scope: PauseScope = "account"): Outcome {
   const { status } = reply;
-  if (status === 429) return { kind: "throttled", scope: "account", ...failure, ...retryAfter(reply) };
+  if (status === 429) return { kind: "throttled", scope, ...failure, ...retryAfter(reply) };
   if (status === 503 || status === 408) return { kind: "retry", ...failure, ...retryAfter(reply) };
   if (status >= 500 || isSuccess(reply)) return { kind: "unknown", ...failure, ...retryAfter(reply) };
   // No provider's API redirects, so one that does is a wrong `baseUrl`.
-  if (status < 400 || OUR_SET_UP.has(status)) return { kind: "misconfigured", scope: "account", ...failure };
+  if (status < 400 || OUR_SET_UP.has(status)) return misconfigured(scope, failure);
   return { kind: "rejected", ...failure };
 }

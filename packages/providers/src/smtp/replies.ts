@@ -42,9 +42,10 @@ export function classify(error: SmtpError, bodyStarted: boolean, sender: string)
   return { kind: badDestination ? "invalid_recipient" : "rejected", ...failure };
 }
 
-/** Postfix refuses a sender only at RCPT, and SES only after the dot. Neither has a code of its own for it. */
+/** Postfix refuses a sender only at RCPT, SES and SendGrid only after the dot, and none has a code for it. */
 function blamesSender({ detail = "" }: Failure, sender: string): boolean {
-  return /sender address rejected/i.test(detail) || (/not verified/i.test(detail) && detail.includes(sender));
+  if (/sender address rejected|verified sender identity/i.test(detail)) return true;
+  return /not verified/i.test(detail) && detail.includes(sender);
 }
 
 function withoutReply(error: SmtpError, bodyStarted: boolean): Outcome {

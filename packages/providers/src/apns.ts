@@ -1,0 +1,114 @@
+import { MINUTE, type Outcome, type Provider } from "@postrider/core";
+import { z } from "zod";
+import { jsonPost } from "./http/client.ts";
+import type { Reply } from "./http/exchange.ts";
+import { http2Client } from "./http/http2.ts";
+import {
+  acceptedAs,
+  byStatus,
+  failureOf,
+  header,
+  isSuccess,
+  misconfigured,
+  outcomeOf,
+  readJson,
+  retryAfter,
+} from "./http/replies.ts";
+import { ID_FIELD } from "./message.ts";
+import {
+  type HttpProviderOptions,
+  httpProviderFields,
+  identity,
+  parseOptions,
+  privateKeySchema,
+  type Secret,
+  tokenSchema,
+} from "./options.ts";
+import { apnsHeaders, wrongService } from "./push/devices.ts";
+import { epochSeconds, renewing, signJwt } from "./push/jwt.ts";
+
+export interface ApnsOptions extends HttpProviderOptions {
+  teamId: Secret;
+  keyId: Secret;
+  /** The text of the `.p8` file. */
+  privateKey: Secret;
+  /** The app's bundle id. */
+  topic: string;
+  /** For development builds, whose tokens work only in Apple's sandbox. */
+  sandbox?: boolean | undefined;
+}
+
+const schema = z.strictObject({
+  ...httpProviderFields,
+  teamId: tokenSchema,
+  keyId: tokenSchema,
+  privateKey: privateKeySchema("ec"),
+  topic: tokenSchema,
+  sandbox: z.boolean().optional(),
+});
+
+const replySchema = z.object({ reason: z.string() });
+
+/** Apple refuses a token older than an hour, and a new one more often than every 20 minutes. */
+const TOKEN_LIFE_MS = 40 * MINUTE;
+
+export function apns(options: ApnsOptions): Provider<"push"> {
+  const { teamId, keyId, privateKey, topic, sandbox, baseUrl } = parseOptions("apns", schema, options);
+  const base = baseUrl ?? (sandbox ? "https://api.sandbox.push.apple.com" : "https://api.push.apple.com");
+  const http = http2Client(new URL(base).origin);
+  const tokens = renewing<string>(TOKEN_LIFE_MS);
+  return {
+    ...identity("apns", options),
+    channel: "push",
+    serves: (device) => device.service === "apns",
+    async send(message, { signal }): Promise<Outcome> {
+      const { id, to, content } = message;
+      if (to.service !== "apns") return wrongService(to);
+      const pending = tokens.get(() =>
+        signJwt({ alg: "ES256", kid: keyId }, { iss: teamId, iat: epochSeconds() }, privateKey),
+      );
+      const token = await pending;
+      const headers = {
+        authorization: `bearer ${token}`,
+        "apns-id": id,
+        "apns-topic": topic,
+        "apns-push-type": "alert",
+        ...apnsHeaders(message),
+      };
+      const body = { aps: { alert: { title: content.title, body: content.text } }, [ID_FIELD]: id, url: content.url };
+      const reply = await http.request(jsonPost(`${base}/3/device/${to.token}`, headers, body), signal);
+      if (reply.kind === "reply" && reasonOf(reply) === "ExpiredProviderToken") tokens.discard(pending);
+      return outcomeOf(reply, read, [token, to.token]);
+    },
+    close: http.close,
+  };
+}
+
+function reasonOf(reply: Reply): string | undefined {
+  return isSuccess(reply) ? undefined : readJson(replySchema, reply.body)?.reason;
+}
+
+function read(reply: Reply): Outcome {
+  if (isSuccess(reply)) return acceptedAs(header(reply, "apns-id"), reply);
+  const reason = reasonOf(reply);
+  const failure = failureOf(reply, reason, reason);
+  // BadDeviceToken and DeviceTokenNotForTopic are left as rejections. A wrong environment or topic causes them too,
+  // and that must not suppress every device.
+  switch (reason) {
+    case "Unregistered":
+    case "ExpiredToken":
+      return { kind: "invalid_recipient", ...failure };
+    case "ExpiredProviderToken":
+    case "IdleTimeout":
+      return { kind: "retry", ...failure };
+    case "TooManyRequests":
+      return { kind: "throttled", scope: "address", ...failure, ...retryAfter(reply) };
+    case "BadTopic":
+    case "MissingTopic":
+    case "TopicDisallowed":
+    case "TooManyProviderTokenUpdates":
+      return misconfigured("account", failure);
+    default:
+      return byStatus(reply, failure);
+  }
+}

@@ -1,0 +1,120 @@
+import { DAY, functionSchema, type Message, MINUTE, type Outcome, type Provider, SECOND } from "@postrider/core";
+import { z } from "zod";
+import { httpClient, jsonPost } from "./http/client.ts";
+import type { Reply } from "./http/exchange.ts";
+import {
+  acceptedAs,
+  byStatus,
+  failureOf,
+  isSuccess,
+  misconfigured,
+  outcomeOf,
+  readJson,
+  retryAfter,
+} from "./http/replies.ts";
+import { ID_FIELD, secondsToLive } from "./message.ts";
+import {
+  type HttpProviderOptions,
+  httpProviderFields,
+  identity,
+  parseOptions,
+  type Secret,
+  tokenSchema,
+} from "./options.ts";
+import { apnsHeaders, webPushHeaders, wrongService } from "./push/devices.ts";
+import { fetchAccessToken, serviceAccountSchema } from "./push/google-token.ts";
+import { renewing } from "./push/jwt.ts";
+import { noCredentials, untilAborted } from "./transport.ts";
+
+export interface FcmOptions extends HttpProviderOptions {
+  /** A service account's key file, as JSON text or parsed. */
+  serviceAccount?: Secret | object;
+  /** In place of a key, for workload identity. Called for each send, so it should cache. */
+  accessToken?: (() => Promise<string>) | undefined;
+  /** Default: the service account's own project. */
+  projectId?: string | undefined;
+}
+
+const schema = z
+  .strictObject({
+    ...httpProviderFields,
+    serviceAccount: serviceAccountSchema.optional(),
+    accessToken: functionSchema.optional(),
+    projectId: tokenSchema.optional(),
+  })
+  .refine((it) => !it.serviceAccount !== !it.accessToken, {
+    path: ["serviceAccount"],
+    error: "is required, or else accessToken, but not both",
+  })
+  .refine((it) => !it.accessToken || it.projectId, { path: ["projectId"], error: "is required with accessToken" });
+
+const errorSchema = z.object({
+  message: z.string(),
+  status: z.string(),
+  details: z.array(z.object({ errorCode: z.string().optional() })),
+});
+const replySchema = z.object({ name: z.string(), error: errorSchema.partial() }).partial();
+
+const TOKEN_LIFE_MS = 45 * MINUTE;
+
+export function fcm(options: FcmOptions): Provider<"push"> {
+  const { serviceAccount, projectId, baseUrl = "https://fcm.googleapis.com" } = parseOptions("fcm", schema, options);
+  const url = `${baseUrl}/v1/projects/${projectId ?? serviceAccount?.project_id}/messages:send`;
+  const http = httpClient();
+  const tokens = renewing<string | Outcome>(TOKEN_LIFE_MS);
+
+  async function tokenFor(signal: AbortSignal): Promise<string | Outcome> {
+    if (serviceAccount) return fetchAccessToken(http, serviceAccount, signal);
+    return tokenSchema.parse(await options.accessToken?.());
+  }
+
+  return {
+    ...identity("fcm", options),
+    channel: "push",
+    serves: (device) => device.service === "fcm",
+    async send(message, { signal }): Promise<Outcome> {
+      const { to } = message;
+      if (to.service !== "fcm") return wrongService(to);
+      const pending = serviceAccount ? tokens.get(() => tokenFor(signal)) : tokenFor(signal);
+      const token = await untilAborted(pending, signal).catch(noCredentials);
+      if (typeof token !== "string") {
+        tokens.discard(pending);
+        return token;
+      }
+      const body = { message: { token: to.token, fid: to.fid, ...contentOf(message) } };
+      const reply = await http.request(jsonPost(url, { authorization: `Bearer ${token}` }, body), signal);
+      const outcome = outcomeOf(reply, read, [token, to.token]);
+      if (outcome.kind === "misconfigured" && outcome.scope === "account") tokens.discard(pending);
+      return outcome;
+    },
+    close: http.close,
+  };
+}
+
+/** Each platform is given our id as the key by which a second copy replaces the first. */
+function contentOf(message: Message<"push">): object {
+  const { id, urgent, content } = message;
+  const ttl = `${secondsToLive(message, 0, 28 * DAY)}s`;
+  return {
+    notification: { title: content.title, body: content.text },
+    data: { [ID_FIELD]: id, url: content.url },
+    android: { ttl, priority: urgent ? "HIGH" : undefined, notification: { tag: id } },
+    apns: { headers: apnsHeaders(message) },
+    webpush: { headers: webPushHeaders(message), notification: { tag: id } },
+  };
+}
+
+function read(reply: Reply): Outcome {
+  const { name, error } = readJson(replySchema, reply.body) ?? {};
+  if (isSuccess(reply)) return acceptedAs(name, reply);
+  const code = error?.details?.find((it) => it.errorCode)?.errorCode;
+  const failure = failureOf(reply, code ?? error?.status, error?.message);
+  // Only by its code: a bare 404 is a wrong project, which must not suppress every device.
+  if (code === "UNREGISTERED") return { kind: "invalid_recipient", ...failure };
+  // Another project's token, or one platform's missing key. Other devices can still be reached.
+  if (code === "SENDER_ID_MISMATCH" || code === "THIRD_PARTY_AUTH_ERROR") return misconfigured("address", failure);
+  if (reply.status === 429) return { kind: "throttled", scope: "account", ...failure, ...retryAfter(reply, MINUTE) };
+  const outcome = byStatus(reply, failure);
+  // Google asks for at least ten seconds before another try.
+  return reply.status >= 500 ? { ...outcome, ...retryAfter(reply, 10 * SECOND) } : outcome;
+}

@@ -1,0 +1,101 @@
+import { type Message, type Outcome, type Provider, senderSchema } from "@postrider/core";
+import { z } from "zod";
+import { emailOf, mailboxText } from "./email/fields.ts";
+import { httpClient, jsonPost } from "./http/client.ts";
+import type { Reply } from "./http/exchange.ts";
+import { acceptedAs, byStatus, failureOf, isSuccess, misconfigured, outcomeOf, readJson } from "./http/replies.ts";
+import { ID_FIELD } from "./message.ts";
+import {
+  type HttpProviderOptions,
+  httpProviderFields,
+  identity,
+  parseOptions,
+  type Secret,
+  tokenSchema,
+} from "./options.ts";
+import { metadataSchema, readPostmarkReports } from "./reports/postmark.ts";
+
+export interface PostmarkOptions extends HttpProviderOptions {
+  serverToken: Secret;
+  from: string;
+  /** Default: "outbound". Postmark wants promotional email on a broadcast stream. */
+  messageStream?: string | undefined;
+  /** The Basic password that you gave your Postmark webhook. Without it, reports are refused. */
+  webhookSecret?: Secret;
+}
+
+const schema = z.strictObject({
+  ...httpProviderFields,
+  serverToken: tokenSchema,
+  from: senderSchema,
+  messageStream: tokenSchema.default("outbound"),
+  webhookSecret: tokenSchema.min(16, "must be at least 16 characters; `openssl rand -hex 24` makes one").optional(),
+});
+
+const replySchema = z.object({ MessageID: z.string(), ErrorCode: z.number(), Message: z.string() }).partial();
+const searchSchema = z.object({ Messages: z.array(z.object({ MessageID: z.string(), Metadata: metadataSchema })) });
+
+// Postmark's own codes, which only resemble HTTP statuses.
+const MAINTENANCE = 100;
+const INVALID_REQUEST = 300;
+const INACTIVE_RECIPIENT = 406;
+const SENDER_FAULTS = new Set([400, 401]);
+const ACCOUNT_FAULTS = new Set([10, 405, 412, 413, 1235, 1236]);
+
+export function postmark(options: PostmarkOptions): Provider<"email"> {
+  const settings = parseOptions("postmark", schema, options);
+  const { serverToken, messageStream, baseUrl = "https://api.postmarkapp.com" } = settings;
+  const headers = { accept: "application/json", "x-postmark-server-token": serverToken };
+  const http = httpClient();
+  return {
+    ...identity("postmark", options),
+    channel: "email",
+    async send(message, { signal }): Promise<Outcome> {
+      const body = { ...bodyOf(message, settings.from), MessageStream: messageStream };
+      return outcomeOf(await http.request(jsonPost(`${baseUrl}/email`, headers, body), signal), read, [serverToken]);
+    },
+    async lookup(deliveryId, { signal }): Promise<{ providerMessageId: string } | undefined> {
+      const query = { count: "1", offset: "0", messagestream: messageStream, [`metadata_${ID_FIELD}`]: deliveryId };
+      const url = new URL(`${baseUrl}/messages/outbound?${new URLSearchParams(query)}`);
+      const reply = await http.request({ url, method: "GET", headers }, signal);
+      if (reply.kind !== "reply" || !isSuccess(reply)) return undefined;
+      // Checked again here: were the filter ever ignored, any message would pass for ours, and ours would be lost.
+      const found = readJson(searchSchema, reply.body)?.Messages.find((it) => it.Metadata?.[ID_FIELD] === deliveryId);
+      return found && { providerMessageId: found.MessageID };
+    },
+    readReports: async (request) => readPostmarkReports(request, settings.webhookSecret),
+    close: http.close,
+  };
+}
+
+function bodyOf(message: Message<"email">, defaultFrom: string): object {
+  const email = emailOf(message, defaultFrom);
+  return {
+    From: mailboxText(email.from),
+    To: email.to,
+    ReplyTo: email.replyTo && mailboxText(email.replyTo),
+    Subject: email.subject,
+    TextBody: email.text,
+    HtmlBody: email.html,
+    Headers: Object.entries(email.headers).map(([Name, Value]) => ({ Name, Value })),
+    Attachments: email.attachments.map(({ filename, base64, contentType = "application/octet-stream" }) => ({
+      Name: filename,
+      Content: base64,
+      ContentType: contentType,
+    })),
+    Metadata: { [ID_FIELD]: message.id },
+  };
+}
+
+function read(reply: Reply): Outcome {
+  const { MessageID, ErrorCode: code, Message: words = "" } = readJson(replySchema, reply.body) ?? {};
+  if (isSuccess(reply) && !code) return acceptedAs(MessageID, reply);
+  const failure = failureOf(reply, code, words);
+  if (!code || reply.status >= 500) return byStatus(reply, failure);
+  if (code === MAINTENANCE) return { kind: "retry", ...failure };
+  if (code === INACTIVE_RECIPIENT) return { kind: "invalid_recipient", ...failure };
+  if (ACCOUNT_FAULTS.has(code)) return misconfigured("account", failure);
+  // Any invalid field has the same code, and only the text names it.
+  const badFrom = code === INVALID_REQUEST && /^(Invalid|Error parsing) 'From'/.test(words);
+  return badFrom || SENDER_FAULTS.has(code) ? misconfigured("sender", failure) : byStatus(reply, failure);
+}

@@ -1,0 +1,20 @@
+import { DAY, type Device, type Message, type Outcome, SECOND } from "@postrider/core";
+import { secondsToLive } from "../message.ts";
+
+export function wrongService(device: Device): Outcome {
+  return { kind: "rejected", code: "wrong service", detail: `This provider does not reach ${device.service} devices.` };
+}
+
+/** Also for FCM, which passes them on. */
+export function apnsHeaders({ id, expiresAt }: Message<"push">): Record<string, string> {
+  return { "apns-collapse-id": id, "apns-expiration": String(Math.floor(expiresAt / SECOND)) };
+}
+
+/** Also for FCM. A topic holds 32 characters, which a UUID fills once its dashes are gone. */
+export function webPushHeaders(message: Message<"push">): Record<string, string> {
+  return {
+    TTL: String(secondsToLive(message, 0, 28 * DAY)),
+    Topic: message.id.replaceAll("-", ""),
+    Urgency: message.urgent ? "high" : "normal",
+  };
+}

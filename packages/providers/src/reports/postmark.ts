@@ -1,0 +1,64 @@
+import { fingerprint, type Report, type ReportRequest } from "@postrider/core";
+import { z } from "zod";
+import { header } from "../http/replies.ts";
+import { ID_FIELD } from "../message.ts";
+import { maybeText, type News, readBody, reportOf, required, sameSecret, suppressing, unauthorized } from "./checks.ts";
+
+export const metadataSchema = z.object({ [ID_FIELD]: maybeText }).nullish();
+
+const recordSchema = z.object({
+  RecordType: z.string(),
+  MessageID: maybeText,
+  Metadata: metadataSchema,
+  Type: maybeText,
+  Email: maybeText,
+  Details: maybeText,
+  Description: maybeText,
+});
+
+const DEAD_ADDRESS = new Set(["HardBounce", "BadEmailAddress"]);
+
+/** Postmark files delays and automatic replies under bounces too. */
+const NOT_A_FAILURE = new Set([
+  "Transient",
+  "AutoResponder",
+  "Subscribe",
+  "Unsubscribe",
+  "AddressChange",
+  "ChallengeVerification",
+  "OpenRelayTest",
+  "Unknown",
+]);
+
+/** Postmark signs and dates nothing. It sends the Basic credentials that its webhook was given. */
+export function readPostmarkReports(request: ReportRequest, webhookSecret: string | undefined): Report[] {
+  const secret = required(webhookSecret, "webhookSecret");
+  const encoded = /^Basic (.+)$/i.exec(header(request, "authorization") ?? "")?.[1] ?? "";
+  const credentials = Buffer.from(encoded, "base64").toString();
+  if (!sameSecret(credentials.slice(credentials.indexOf(":") + 1), secret)) {
+    throw unauthorized("The report's Basic password is missing, or is not the provider's webhookSecret.");
+  }
+
+  const record = readBody(recordSchema, request.body);
+  const news = newsOf(record);
+  const ids = { deliveryId: record.Metadata?.[ID_FIELD], providerMessageId: record.MessageID };
+  const reportId = fingerprint(JSON.stringify([record.RecordType, record.MessageID, record.Type, record.Email]));
+  return news ? [reportOf({ reportId, ...ids }, news)] : [];
+}
+
+function newsOf({
+  RecordType,
+  Type = "",
+  Email,
+  Details,
+  Description,
+}: z.output<typeof recordSchema>): News | undefined {
+  if (RecordType === "Delivery") return { status: "delivered" };
+  if (RecordType === "SpamComplaint" || Type === "SpamComplaint") {
+    return { status: "delivered", ...suppressing(Email, "complaint") };
+  }
+  if (RecordType !== "Bounce") return undefined;
+  if (NOT_A_FAILURE.has(Type)) return { status: "accepted" };
+  const dead = DEAD_ADDRESS.has(Type) ? Email : undefined;
+  return { status: "bounced", detail: Details || Description, ...suppressing(dead, "hard_bounce") };
+}

@@ -1,0 +1,82 @@
+import { type Report, type ReportRequest, SECOND } from "@postrider/core";
+import { z } from "zod";
+import { mailbox } from "../email/fields.ts";
+import { header } from "../http/replies.ts";
+import { ID_FIELD } from "../message.ts";
+import { signWebhook } from "../standard-webhooks.ts";
+import {
+  maybeText,
+  type News,
+  readBody,
+  reportOf,
+  required,
+  requireFresh,
+  requireSigned,
+  sameSecret,
+  suppressing,
+} from "./checks.ts";
+
+// Resend's SDK has tags as an object, and its reference as a list.
+const tagsSchema = z.union([
+  z
+    .array(z.object({ name: z.string(), value: z.string() }))
+    .transform((tags) => tags.find((it) => it.name === ID_FIELD)?.value),
+  z.object({ [ID_FIELD]: maybeText }).transform((tags) => tags[ID_FIELD]),
+]);
+
+const reasonSchema = z.object({ type: maybeText, message: maybeText, reason: maybeText }).nullish();
+
+const eventSchema = z.object({
+  type: z.string(),
+  data: z.object({
+    email_id: maybeText,
+    to: z.array(z.string()).catch([]),
+    tags: tagsSchema.optional().catch(undefined),
+    bounce: reasonSchema,
+    failed: reasonSchema,
+    suppressed: reasonSchema,
+  }),
+});
+
+export function readResendReports(request: ReportRequest, webhookSecret: string | undefined): Report[] {
+  const secret = required(webhookSecret, "webhookSecret");
+  const [id = "", timestamp = "", signatures = ""] = ["id", "timestamp", "signature"].map((it) =>
+    header(request, `svix-${it}`),
+  );
+  const expected = signWebhook(secret, id, timestamp, request.body);
+  requireSigned(
+    signatures.split(" ").some((it) => sameSecret(it, expected)),
+    "webhookSecret",
+  );
+  // Each redelivery is signed afresh.
+  requireFresh(Number(timestamp) * SECOND, 0);
+
+  const event = readBody(eventSchema, request.body);
+  const news = newsOf(event);
+  return news
+    ? [reportOf({ reportId: id, deliveryId: event.data.tags, providerMessageId: event.data.email_id }, news)]
+    : [];
+}
+
+function newsOf({ type, data }: z.output<typeof eventSchema>): News | undefined {
+  // With several recipients the message is another program's, and the report does not say whom it concerns.
+  const address = data.to.length === 1 ? mailbox(data.to[0] ?? "").address : undefined;
+  switch (type) {
+    case "email.sent":
+    case "email.delivery_delayed":
+      return { status: "accepted" };
+    case "email.delivered":
+      return { status: "delivered" };
+    case "email.complained":
+      return { status: "delivered", ...suppressing(address, "complaint") };
+    case "email.bounced": {
+      const dead = data.bounce?.type === "Permanent" ? address : undefined;
+      return { status: "bounced", detail: data.bounce?.message, ...suppressing(dead, "hard_bounce") };
+    }
+    case "email.failed":
+    case "email.suppressed":
+      return { status: "bounced", detail: data.failed?.reason ?? data.suppressed?.message };
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,54 @@
+import type { Report } from "@postrider/core";
+import { z } from "zod";
+import { mailbox } from "../email/fields.ts";
+import { readJson } from "../http/replies.ts";
+import { ID_FIELD } from "../message.ts";
+import { maybeText, type News, reportOf, suppressing } from "./checks.ts";
+import type { SnsMessage } from "./sns.ts";
+
+const recipientsSchema = z.array(z.object({ emailAddress: z.string(), diagnosticCode: maybeText }));
+
+const eventSchema = z.object({
+  eventType: maybeText,
+  // Its name when the topic is set on an identity and not on a configuration set.
+  notificationType: maybeText,
+  mail: z.object({ messageId: z.string(), tags: z.object({ [ID_FIELD]: z.array(z.string()).optional() }).nullish() }),
+  bounce: z.object({ bounceType: z.string(), bounceSubType: maybeText, bouncedRecipients: recipientsSchema }).nullish(),
+  complaint: z
+    .object({ complaintFeedbackType: maybeText, complaintSubType: maybeText, complainedRecipients: recipientsSchema })
+    .nullish(),
+  reject: z.object({ reason: maybeText }).nullish(),
+});
+
+export function sesReportsIn({ MessageId, Message }: SnsMessage): Report[] {
+  // SES also publishes plain text, to try out a new topic.
+  const event = readJson(eventSchema, Message);
+  if (!event) return [];
+  const ids = { deliveryId: event.mail.tags?.[ID_FIELD]?.[0], providerMessageId: event.mail.messageId };
+  return newsOf(event).map((news, index) => reportOf({ reportId: `${MessageId}:${index}`, ...ids }, news));
+}
+
+function newsOf({ eventType, notificationType, bounce, complaint, reject }: z.output<typeof eventSchema>): News[] {
+  if (bounce) {
+    return bounce.bouncedRecipients.map(({ emailAddress, diagnosticCode }) => ({
+      status: "bounced",
+      detail: diagnosticCode ?? `${bounce.bounceType} ${bounce.bounceSubType ?? ""}`,
+      ...(bounce.bounceType === "Permanent" && suppressing(mailbox(emailAddress).address, "hard_bounce")),
+    }));
+  }
+  if (complaint) {
+    return complaint.complainedRecipients.map(({ emailAddress }) => ({
+      // A subtype means that SES held the message back, because of an earlier complaint.
+      ...(complaint.complaintSubType
+        ? { status: "bounced", detail: complaint.complaintSubType }
+        : { status: "delivered" }),
+      ...(complaint.complaintFeedbackType !== "not-spam" && suppressing(mailbox(emailAddress).address, "complaint")),
+    }));
+  }
+  const type = eventType ?? notificationType;
+  if (type === "Send" || type === "DeliveryDelay") return [{ status: "accepted" }];
+  if (type === "Delivery") return [{ status: "delivered" }];
+  return type === "Reject" || type === "Rendering Failure"
+    ? [{ status: "bounced", detail: reject?.reason ?? type }]
+    : [];
+}

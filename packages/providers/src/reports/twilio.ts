@@ -1,0 +1,79 @@
+import { createHmac } from "node:crypto";
+import { PostriderError, type Report, type ReportRequest } from "@postrider/core";
+import { header } from "../http/replies.ts";
+import { ID_FIELD } from "../message.ts";
+import { type News, reportOf, required, requireSigned, sameSecret, suppressing } from "./checks.ts";
+
+export interface TwilioKeys {
+  authToken: string;
+  webhookSecret?: string | undefined;
+}
+
+const STOP_WORDS = new Set(["STOP", "STOPALL", "UNSUBSCRIBE", "CANCEL", "END", "QUIT", "REVOKE", "OPTOUT"]);
+const OPTED_OUT = "21610";
+const DEAD_NUMBER = new Set(["21211", "21614", "30005", "30006"]);
+const FAILED = new Set(["undelivered", "failed", "canceled"]);
+
+/** Twilio dates nothing, so no report can be called stale. A repeated one has the same `reportId`. */
+export function readTwilioReports(request: ReportRequest, keys: TwilioKeys): Report[] {
+  const form = new URLSearchParams(request.body.toString());
+  authenticate(request, form, keys);
+
+  const sid = form.get("MessageSid");
+  if (!sid)
+    throw new PostriderError("invalid_input", "The body is not a Twilio message callback: it has no MessageSid.");
+  const status = form.get("MessageStatus") ?? form.get("SmsStatus") ?? "received";
+  const reportId = `${sid}:${status}`;
+  if (status.startsWith("receiv")) {
+    return isStop(form) ? [reportOf({ reportId }, suppressing(form.get("From") ?? undefined, "stop"))] : [];
+  }
+  const deliveryId = new URL(request.url).searchParams.get(ID_FIELD) ?? undefined;
+  return [reportOf({ reportId, deliveryId, providerMessageId: sid }, newsOf(status, form))];
+}
+
+/** `OptOutType` comes only from a messaging service with Advanced Opt-Out, which knows its own keywords. */
+function isStop(form: URLSearchParams): boolean {
+  const type = form.get("OptOutType");
+  return type ? type === "STOP" : STOP_WORDS.has((form.get("Body") ?? "").trim().toUpperCase());
+}
+
+function newsOf(status: string, form: URLSearchParams): News {
+  if (status === "delivered" || status === "read") return { status: "delivered" };
+  if (!FAILED.has(status)) return { status: "accepted" };
+  const code = form.get("ErrorCode") ?? "";
+  const to = form.get("To") ?? undefined;
+  return {
+    status: "bounced",
+    detail: code ? `${status}: Twilio error ${code}` : status,
+    ...(code === OPTED_OUT && suppressing(to, "stop")),
+    ...(DEAD_NUMBER.has(code) && suppressing(to, "hard_bounce")),
+  };
+}
+
+function authenticate(request: ReportRequest, form: URLSearchParams, keys: TwilioKeys): void {
+  const sharedKey = /algorithm=HMAC_SHA256/i.test(header(request, "x-twilio-webhooks-signature-settings") ?? "");
+  const key = sharedKey ? required(keys.webhookSecret, "webhookSecret") : keys.authToken;
+  const given = header(request, "x-twilio-signature") ?? "";
+  const fields = signedFields(form);
+  const valid = urlsAsSigned(request.url).some((url) => {
+    const hmac = createHmac(sharedKey ? "sha256" : "sha1", key);
+    return sameSecret(given, hmac.update(url + fields).digest("base64"));
+  });
+  requireSigned(valid, sharedKey ? "webhookSecret" : "authToken");
+}
+
+/** Each name and value, in order of name and then value, with repeats left out. */
+function signedFields(form: URLSearchParams): string {
+  const pairs = new Set([...form].map(([name, value]) => `${name}\0${value}`));
+  return [...pairs]
+    .sort()
+    .map((pair) => pair.replace("\0", ""))
+    .join("");
+}
+
+/** Twilio signs some URLs with their port and others without. */
+function urlsAsSigned(text: string): string[] {
+  const { protocol, hostname, port, pathname, search } = new URL(text);
+  const ports = ["", `:${port || (protocol === "https:" ? 443 : 80)}`];
+  return [text, ...ports.map((it) => `${protocol}//${hostname}${it}${pathname}${search}`)];
+}

@@ -1,0 +1,95 @@
+import { createPublicKey } from "node:crypto";
+import { type Message, type Outcome, type Provider, SECOND, senderSchema } from "@postrider/core";
+import { z } from "zod";
+import { emailOf, type Mailbox } from "./email/fields.ts";
+import { httpClient, jsonPost } from "./http/client.ts";
+import type { Reply } from "./http/exchange.ts";
+import { byStatus, failureOf, header, misconfigured, outcomeOf, readJson, retryAfter } from "./http/replies.ts";
+import { ID_FIELD } from "./message.ts";
+import {
+  type HttpProviderOptions,
+  httpProviderFields,
+  identity,
+  parseOptions,
+  readWith,
+  type Secret,
+  tokenSchema,
+} from "./options.ts";
+import { readSendgridReports } from "./reports/sendgrid.ts";
+
+export interface SendgridOptions extends HttpProviderOptions {
+  apiKey: Secret;
+  from: string;
+  /** The verification key of your signed Event Webhook. Without it, reports are refused. */
+  webhookPublicKey?: Secret;
+}
+
+const schema = z.strictObject({
+  ...httpProviderFields,
+  apiKey: tokenSchema,
+  from: senderSchema,
+  webhookPublicKey: readWith(
+    (text) => createPublicKey({ key: Buffer.from(text, "base64"), format: "der", type: "spki" }),
+    "must be the verification key as SendGrid shows it, in base64",
+  ).optional(),
+});
+
+const errorsSchema = z.object({ errors: z.array(z.object({ message: z.string(), field: z.string().nullish() })) });
+
+export function sendgrid(options: SendgridOptions): Provider<"email"> {
+  const settings = parseOptions("sendgrid", schema, options);
+  const { apiKey, baseUrl = "https://api.sendgrid.com" } = settings;
+  const headers = { authorization: `Bearer ${apiKey}` };
+  const http = httpClient();
+  return {
+    ...identity("sendgrid", options),
+    channel: "email",
+    async send(message, { signal }): Promise<Outcome> {
+      const request = jsonPost(`${baseUrl}/v3/mail/send`, headers, bodyOf(message, settings.from));
+      return outcomeOf(await http.request(request, signal), read, [apiKey]);
+    },
+    readReports: async (request) => readSendgridReports(request, settings.webhookPublicKey),
+    close: http.close,
+  };
+}
+
+function person({ name, address }: Mailbox): object {
+  return { email: address, name: name || undefined };
+}
+
+/** SendGrid refuses empty lists and parts, and wants plain text first. */
+function bodyOf(message: Message<"email">, defaultFrom: string): object {
+  const email = emailOf(message, defaultFrom);
+  const parts = [
+    { type: "text/plain", value: email.text },
+    { type: "text/html", value: email.html },
+  ];
+  const files = email.attachments.map((it) => ({ filename: it.filename, content: it.base64, type: it.contentType }));
+  return {
+    personalizations: [{ to: [{ email: email.to }] }],
+    from: person(email.from),
+    reply_to: email.replyTo && person(email.replyTo),
+    subject: email.subject,
+    content: parts.filter((part) => part.value),
+    headers: Object.keys(email.headers).length > 0 ? email.headers : undefined,
+    attachments: files.length > 0 ? files : undefined,
+    custom_args: { [ID_FIELD]: message.id },
+  };
+}
+
+function read(reply: Reply): Outcome {
+  if (reply.status === 202) return { kind: "accepted", providerMessageId: header(reply, "x-message-id") };
+  const errors = readJson(errorsSchema, reply.body)?.errors ?? [];
+  const failure = failureOf(reply, undefined, errors.map((it) => it.message).join("; "));
+  if (reply.status === 429) {
+    const untilReset = Number(header(reply, "x-ratelimit-reset")) * SECOND - Date.now();
+    return {
+      kind: "throttled",
+      scope: "account",
+      ...failure,
+      ...retryAfter(reply, untilReset > 0 ? untilReset : undefined),
+    };
+  }
+  const badFrom = (reply.status === 400 || reply.status === 403) && errors.some((it) => /^from\b/.test(it.field ?? ""));
+  return badFrom ? misconfigured("sender", failure) : byStatus(reply, failure);
+}

@@ -1,0 +1,172 @@
+import { functionSchema, HOUR, type Outcome, type Provider, type Report, SECOND, senderSchema } from "@postrider/core";
+import { z } from "zod";
+import { emailOf } from "./email/fields.ts";
+import { composeMime } from "./email/mime.ts";
+import { httpClient, jsonPost } from "./http/client.ts";
+import type { HttpRequest, Reply } from "./http/exchange.ts";
+import {
+  acceptedAs,
+  byStatus,
+  failureOf,
+  header,
+  isSuccess,
+  misconfigured,
+  outcomeOf,
+  readJson,
+  retryAfter,
+} from "./http/replies.ts";
+import { ID_FIELD } from "./message.ts";
+import {
+  baseUrlSchema,
+  type HttpProviderOptions,
+  httpProviderFields,
+  identity,
+  parseOptions,
+  type Secret,
+  tokenSchema,
+} from "./options.ts";
+import { sesReportsIn } from "./reports/ses.ts";
+import { awsDomain, snsReader } from "./reports/sns.ts";
+import { noCredentials, untilAborted } from "./transport.ts";
+
+export interface AwsCredentials {
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string | undefined;
+}
+
+export interface SesOptions extends HttpProviderOptions {
+  region: string | undefined;
+  from: string;
+  accessKeyId?: Secret;
+  secretAccessKey?: Secret;
+  sessionToken?: Secret;
+  /** In place of fixed keys, for a role. Called for each send, so it should cache, as the AWS SDK's providers do. */
+  credentials?: (() => Promise<AwsCredentials>) | undefined;
+  /** The set whose event destination is `topicArn`. SES echoes our id only through one. */
+  configurationSet?: string | undefined;
+  /** The SNS topic that reports come from. Without it, they are refused. */
+  topicArn?: string | undefined;
+  /** In place of SNS's own host, for fetching its certificate and confirming a subscription. */
+  snsBaseUrl?: string | undefined;
+}
+
+const schema = z
+  .strictObject({
+    ...httpProviderFields,
+    region: z.string().regex(/^[a-z]+(-[a-z]+)+-\d+$/, 'must be a region such as "eu-west-1"'),
+    from: senderSchema,
+    accessKeyId: tokenSchema.optional(),
+    secretAccessKey: tokenSchema.optional(),
+    sessionToken: tokenSchema.optional(),
+    credentials: functionSchema.optional(),
+    configurationSet: tokenSchema.optional(),
+    topicArn: z
+      .string()
+      .regex(/^arn:aws[\w-]*:sns:[a-z0-9-]+:\d{12}:[\w-]+$/, "must be an SNS topic's ARN")
+      .optional(),
+    snsBaseUrl: baseUrlSchema.optional(),
+  })
+  .superRefine((settings, context) => {
+    for (const field of ["accessKeyId", "secretAccessKey"] as const) {
+      if (!settings[field] !== !settings.credentials) continue;
+      const message = settings.credentials
+        ? "cannot be given with credentials"
+        : "is required, unless credentials is given";
+      context.addIssue({ code: "custom", path: [field], message });
+    }
+  });
+
+const replySchema = z
+  .object({ MessageId: z.string(), __type: z.string(), message: z.string(), Message: z.string() })
+  .partial();
+
+export function ses(options: SesOptions): Provider<"email"> {
+  const settings = parseOptions("ses", schema, options);
+  const { region, accessKeyId = "", secretAccessKey = "", sessionToken } = settings;
+  const url = `${settings.baseUrl ?? `https://email.${awsDomain(region)}`}/v2/email/outbound-emails`;
+  const http = httpClient();
+  const readSns = snsReader(http, settings);
+
+  async function currentCredentials(): Promise<AwsCredentials> {
+    return options.credentials ? options.credentials() : { accessKeyId, secretAccessKey, sessionToken };
+  }
+
+  return {
+    ...identity("ses", options),
+    channel: "email",
+    async send(message, { signal }): Promise<Outcome> {
+      const { envelope, raw } = await composeMime(message.id, emailOf(message, settings.from));
+      const body = {
+        Destination: { ToAddresses: envelope.to },
+        Content: { Raw: { Data: raw.toString("base64") } },
+        EmailTags: [{ Name: ID_FIELD, Value: message.id }],
+        ConfigurationSetName: settings.configurationSet,
+      };
+      let keys: AwsCredentials;
+      let request: HttpRequest;
+      try {
+        keys = await untilAborted(currentCredentials(), signal);
+        request = await signed(jsonPost(url, {}, body), keys, region);
+      } catch (error) {
+        return noCredentials(error);
+      }
+      const exchanged = await http.request(request, signal);
+      return outcomeOf(exchanged, (reply) => read(reply, envelope.from), [keys.secretAccessKey, keys.sessionToken]);
+    },
+    async readReports(request): Promise<Report[]> {
+      const notification = await readSns(request);
+      return notification ? sesReportsIn(notification) : [];
+    },
+    close: http.close,
+  };
+}
+
+async function signed(request: HttpRequest, keys: AwsCredentials, region: string): Promise<HttpRequest> {
+  const { AwsV4Signer } = await import("aws4fetch");
+  const { headers } = await new AwsV4Signer({
+    ...keys,
+    ...request,
+    url: request.url.href,
+    service: "ses",
+    region,
+  }).sign();
+  return { ...request, headers: Object.fromEntries(headers) };
+}
+
+function read(reply: Reply, sender: string): Outcome {
+  const body = readJson(replySchema, reply.body) ?? {};
+  if (isSuccess(reply)) return acceptedAs(body.MessageId, reply);
+  // The name may come as "namespace#Name" or "Name:url".
+  const type = (header(reply, "x-amzn-errortype") ?? body.__type)?.split(":")[0]?.split("#").at(-1);
+  const words = body.message ?? body.Message ?? "";
+  const failure = failureOf(reply, type, words);
+  // Where one name covers several causes, SES tells them apart only in its text.
+  switch (type) {
+    case "TooManyRequestsException":
+    case "LimitExceededException":
+    case "ThrottlingException":
+      return {
+        kind: "throttled",
+        scope: "account",
+        ...failure,
+        ...retryAfter(reply, /daily/i.test(words) ? HOUR : SECOND),
+      };
+    case "AccountSuspendedException":
+    case "SendingPausedException":
+    case "ExpiredTokenException":
+    case "IncompleteSignatureException":
+    case "RequestExpired":
+      return misconfigured("account", failure);
+    case "MailFromDomainNotVerifiedException":
+      return misconfigured("sender", failure);
+    case "AccessDeniedException":
+      return misconfigured(words.includes(":identity/") ? "sender" : "account", failure);
+    case "MessageRejected":
+      if (!/not verified/i.test(words)) return { kind: "rejected", ...failure };
+      // In the sandbox, recipients need verifying too.
+      return misconfigured(words.includes(sender) ? "sender" : "address", failure);
+    default:
+      return byStatus(reply, failure);
+  }
+}

@@ -1,0 +1,106 @@
+import { HOUR, type Message, MINUTE, type Outcome, type Provider, SECOND } from "@postrider/core";
+import { z } from "zod";
+import { basicAuth, formPost, httpClient } from "./http/client.ts";
+import type { Reply } from "./http/exchange.ts";
+import {
+  acceptedAs,
+  byStatus,
+  failureOf,
+  isSuccess,
+  misconfigured,
+  outcomeOf,
+  readJson,
+  retryAfter,
+} from "./http/replies.ts";
+import { ID_FIELD, secondsToLive } from "./message.ts";
+import {
+  type HttpProviderOptions,
+  httpProviderFields,
+  identity,
+  parseOptions,
+  type Secret,
+  tokenSchema,
+} from "./options.ts";
+import { readTwilioReports } from "./reports/twilio.ts";
+
+export interface TwilioOptions extends HttpProviderOptions {
+  accountSid: Secret;
+  /** Also checks reports. */
+  authToken: Secret;
+  /** A number, short code or alphanumeric sender. Give this, `messagingServiceSid` or both. */
+  from?: string | undefined;
+  messagingServiceSid?: string | undefined;
+  /** Only if your account signs webhooks with a shared key, in place of the auth token. */
+  webhookSecret?: Secret;
+}
+
+const schema = z
+  .strictObject({
+    ...httpProviderFields,
+    accountSid: tokenSchema.regex(/^AC\w+$/, 'must be the account\'s SID, which starts with "AC"'),
+    authToken: tokenSchema,
+    from: z.string().trim().min(1, "must not be empty").optional(),
+    messagingServiceSid: tokenSchema.optional(),
+    webhookSecret: tokenSchema.optional(),
+  })
+  .refine((it) => it.from || it.messagingServiceSid, {
+    path: ["from"],
+    error: "is required, unless messagingServiceSid is given",
+  });
+
+const replySchema = z.object({ sid: z.string(), code: z.number(), message: z.string().nullable() }).partial();
+
+/** Not a number, not a mobile number, and has replied STOP. */
+const DEAD_NUMBER = new Set([21211, 21614, 21610]);
+const SENDER_QUEUE_FULL = 21611;
+const SENDER_FAULTS = new Set([21212, 21603, 21606, 21659, 21660, 21703, 21704]);
+/** Its country is not enabled, or a trial account has not verified it. Other numbers can still be reached. */
+const NUMBER_NOT_ENABLED = new Set([21408, 21608]);
+/** Wrong credentials, a suspended account, an unusable callback URL, and no such messaging service. */
+const ACCOUNT_FAULTS = new Set([20003, 20005, 21609, 21701, 21705]);
+
+export function twilio(options: TwilioOptions): Provider<"sms"> {
+  const settings = parseOptions("twilio", schema, options);
+  const { accountSid, authToken, from, messagingServiceSid, baseUrl = "https://api.twilio.com" } = settings;
+  const url = `${baseUrl}/2010-04-01/Accounts/${accountSid}/Messages.json`;
+  const authorization = basicAuth(accountSid, authToken);
+  const sender = {
+    ...(from && { From: from }),
+    ...(messagingServiceSid && { MessagingServiceSid: messagingServiceSid }),
+  };
+  const http = httpClient();
+  return {
+    ...identity("twilio", options),
+    channel: "sms",
+    async send(message, { signal }): Promise<Outcome> {
+      const request = formPost(url, { authorization }, { ...sender, ...fieldsOf(message) });
+      return outcomeOf(await http.request(request, signal), read, [authToken, authorization]);
+    },
+    readReports: async (request) => readTwilioReports(request, settings),
+    close: http.close,
+  };
+}
+
+function fieldsOf(message: Message<"sms">): Record<string, string> {
+  const validity = secondsToLive(message, 10 * SECOND, 10 * HOUR);
+  const fields = { To: message.to, Body: message.content.text, ValidityPeriod: String(validity) };
+  if (!message.reportUrl) return fields;
+  // Twilio echoes no field of ours, but it signs the URL that it calls.
+  const callback = new URL(message.reportUrl);
+  callback.searchParams.set(ID_FIELD, message.id);
+  return { ...fields, StatusCallback: callback.href };
+}
+
+function read(reply: Reply): Outcome {
+  const { sid, code, message } = readJson(replySchema, reply.body) ?? {};
+  if (isSuccess(reply)) return acceptedAs(sid, reply);
+  const failure = failureOf(reply, code, message ?? undefined);
+  if (!code || reply.status >= 500) return byStatus(reply, failure);
+  if (DEAD_NUMBER.has(code)) return { kind: "invalid_recipient", ...failure };
+  // Every tenant sends from the same number here, so its queue is the whole provider's.
+  if (code === SENDER_QUEUE_FULL)
+    return { kind: "throttled", scope: "account", ...failure, ...retryAfter(reply, MINUTE) };
+  if (SENDER_FAULTS.has(code)) return misconfigured("sender", failure);
+  if (NUMBER_NOT_ENABLED.has(code)) return misconfigured("address", failure);
+  return ACCOUNT_FAULTS.has(code) ? misconfigured("account", failure) : byStatus(reply, failure);
+}

@@ -1,0 +1,86 @@
+import { createECDH } from "node:crypto";
+import type { Outcome, Provider } from "@postrider/core";
+import { z } from "zod";
+import type { Reply } from "./http/exchange.ts";
+import { type RecipientUrlOptions, recipientClient, recipientUrl, recipientUrlFields } from "./http/recipient-urls.ts";
+import { byStatus, failureOf, isSuccess, outcomeOf } from "./http/replies.ts";
+import { identity, parseOptions, type Secret, tokenSchema } from "./options.ts";
+import { webPushHeaders, wrongService } from "./push/devices.ts";
+import { vapidKeysSchema, vapidTokens } from "./push/vapid.ts";
+
+export interface WebPushOptions extends RecipientUrlOptions {
+  /** The VAPID public key that browsers subscribed with, in base64url. */
+  publicKey: Secret;
+  privateKey: Secret;
+  /** How a push service can reach you: a `mailto:` or `https:` URL. */
+  subject: string;
+}
+
+const schema = z
+  .strictObject({
+    ...recipientUrlFields,
+    publicKey: tokenSchema,
+    privateKey: vapidKeysSchema,
+    subject: z.string().regex(/^(mailto:|https:\/\/)\S+$/, 'must be a URL such as "mailto:ops@example.com"'),
+  })
+  .refine((it) => Buffer.from(it.publicKey, "base64url").toString("base64url") === it.privateKey.publicKey, {
+    path: ["publicKey"],
+    error: "is not the public half of privateKey",
+  });
+
+/** What fits, once encrypted, in the 4,096 bytes that every push service must take (RFC 8291). */
+const MAX_PLAINTEXT_BYTES = 3993;
+
+export function webPush(options: WebPushOptions): Provider<"push"> {
+  const settings = parseOptions("webPush", schema, options);
+  const tokenFor = vapidTokens(settings.privateKey, settings.subject);
+  const http = recipientClient(settings);
+  return {
+    ...identity("webPush", options),
+    channel: "push",
+    serves: (device) => device.service === "webpush",
+    async send(message, { signal }): Promise<Outcome> {
+      const { id, to, content } = message;
+      if (to.service !== "webpush") return wrongService(to);
+      const body = await encrypted({ id, title: content.title, text: content.text, url: content.url }, to.keys);
+      if (!Buffer.isBuffer(body)) return body;
+      const token = await tokenFor(new URL(to.endpoint).origin);
+      const headers = {
+        authorization: `vapid t=${token}, k=${settings.privateKey.publicKey}`,
+        "content-type": "application/octet-stream",
+        "content-encoding": "aes128gcm",
+        ...webPushHeaders(message),
+      };
+      const reply = await http.request({ url: recipientUrl(to.endpoint, settings), headers, body }, signal);
+      const outcome = outcomeOf(reply, read, [token]);
+      // One endpoint's failure says nothing of the other browsers' push services.
+      return outcome.kind === "retry" || outcome.kind === "unknown" ? { ...outcome, isolated: true } : outcome;
+    },
+    close: http.close,
+  };
+}
+
+async function encrypted(payload: object, keys: { p256dh: string; auth: string }): Promise<Buffer | Outcome> {
+  const plaintext = Buffer.from(JSON.stringify(payload));
+  if (plaintext.length > MAX_PLAINTEXT_BYTES) {
+    const detail = `The notification is ${plaintext.length} bytes, and Web Push carries ${MAX_PLAINTEXT_BYTES}.`;
+    return { kind: "rejected", code: "too large", detail };
+  }
+  const { encrypt } = await import("http_ece");
+  const privateKey = createECDH("prime256v1");
+  privateKey.generateKeys();
+  const receiver = { dh: Buffer.from(keys.p256dh, "base64url"), authSecret: Buffer.from(keys.auth, "base64url") };
+  try {
+    return encrypt(plaintext, { version: "aes128gcm", privateKey, ...receiver });
+  } catch {
+    // Not suppressed: that goes by endpoint, and would outlast a correction of the keys.
+    return { kind: "rejected", code: "bad subscription keys", detail: "keys.p256dh is not a P-256 public key." };
+  }
+}
+
+function read(reply: Reply): Outcome {
+  if (isSuccess(reply)) return { kind: "accepted" };
+  const failure = failureOf(reply);
+  if (reply.status === 404 || reply.status === 410) return { kind: "invalid_recipient", ...failure };
+  return byStatus(reply, failure, "address");
+}
