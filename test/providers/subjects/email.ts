@@ -1,0 +1,144 @@
+import * as providers from "@postrider/providers";
+import { plainEmail } from "../support.ts";
+import { account, address, invalid, rejected, retry, sender, slowDown, throttled } from "./outcomes.ts";
+
+const from = "shop@example.com";
+const KEY = "key-that-must-stay-secret";
+const shared = { message: () => plainEmail, secrets: [KEY] };
+const isolated = { kind: "retry", isolated: true };
+
+function smtpSays(at, status, body, outcome) {
+  return { reply: { at, status, body }, outcome: { ...outcome, detail: `${status} ${body}` } };
+}
+
+export const smtp = {
+  ...shared,
+  protocol: "smtp",
+  create: (url) => providers.smtp({ url: url.replace("//", `//shop:${KEY}@`), from }),
+  accepted: { reply: { status: 250, body: "2.0.0 Ok" } },
+  throttled: smtpSays("MAIL", 451, "4.7.1 Slow down", retry),
+  badCredentials: smtpSays("AUTH", 535, "5.7.8 Bad credentials", account),
+  invalidRecipient: smtpSays("RCPT", 550, "5.1.1 <ana@example.com>: User unknown", { code: "SMTP 550 5.1.1" }),
+  errors: {
+    "a bare 550": smtpSays("RCPT", 550, "No", rejected),
+    "a refusal by policy": smtpSays("RCPT", 550, "5.7.1 Blocked", rejected),
+    "a full mailbox": smtpSays("RCPT", 452, "4.2.2 Mailbox full", isolated),
+    "421 at RCPT": smtpSays("RCPT", 421, "4.3.2 Shutting down", retry),
+    "a passing failure to log in": smtpSays("AUTH", 454, "4.7.0 Try later", retry),
+    "a demand to log in": smtpSays("MAIL", 530, "5.7.0 Authentication required", account),
+    "a refused sender": smtpSays("MAIL", 553, "Not yours", sender),
+    "a sender refused at RCPT by code": smtpSays("RCPT", 550, "5.1.8 Bad sender domain", sender),
+    "a sender refused at RCPT by Postfix": smtpSays("RCPT", 553, "5.7.1 <shop>: Sender address rejected", sender),
+    "a sender refused after the dot": smtpSays(undefined, 554, `Email address is not verified: ${from}`, sender),
+    "too large at MAIL": smtpSays("MAIL", 552, "5.3.4 Too large", rejected),
+    "a passing refusal of DATA": smtpSays("DATA", 451, "4.3.0 Later", retry),
+    "451 after the dot": smtpSays(undefined, 451, "4.3.0 Later", isolated),
+    "421 after the dot": smtpSays(undefined, 421, "4.3.2 Shutting down", retry),
+    "554 after the dot": smtpSays(undefined, 554, "5.7.1 Spam", rejected),
+    "5.1.1 after the dot": smtpSays(undefined, 550, "5.1.1 Unknown", rejected),
+    "a reply out of turn after the dot": { reply: { status: 354, body: "Go ahead" }, outcome: { kind: "unknown" } },
+  },
+};
+
+function resendSays(status, name, message, outcome) {
+  return { reply: { status, body: { statusCode: status, name, message } }, outcome };
+}
+
+export const resend = {
+  ...shared,
+  create: (baseUrl) => providers.resend({ baseUrl, apiKey: KEY, from }),
+  accepted: { reply: { status: 200, body: { id: "re-1" } }, outcome: { providerMessageId: "re-1" } },
+  throttled: slowDown({ name: "rate_limit_exceeded", message: "Too many requests" }, "account"),
+  badCredentials: resendSays(400, "validation_error", "API key is invalid", account),
+  invalidRecipient: resendSays(422, "validation_error", "Invalid `to` field", rejected),
+  errors: {
+    "a restricted key": resendSays(401, "restricted_api_key", "Restricted", account),
+    "an unverified domain": resendSays(403, "validation_error", "The domain is not verified", sender),
+    "a malformed sender": resendSays(422, "invalid_from_address", "Invalid `from` field", sender),
+    "a spent quota": resendSays(429, "daily_quota_exceeded", "Quota", throttled("account", 3_600_000)),
+    "a key still in use": resendSays(409, "concurrent_idempotent_requests", "In progress", { kind: "unknown" }),
+    "a key used for another body": resendSays(409, "invalid_idempotent_request", "Differs", { kind: "unknown" }),
+  },
+};
+
+function sesSays(status, type, message, outcome) {
+  return { reply: { status, headers: { "x-amzn-errortype": `${type}:http://internal/` }, body: { message } }, outcome };
+}
+
+const unverified = "Email address is not verified. The following identities failed the check in region EU-WEST-1:";
+
+export const ses = {
+  ...shared,
+  create: (baseUrl) => providers.ses({ baseUrl, region: "eu-west-1", accessKeyId: "AKID", secretAccessKey: KEY, from }),
+  accepted: { reply: { status: 200, body: { MessageId: "ses-1" } }, outcome: { providerMessageId: "ses-1" } },
+  throttled: sesSays(429, "TooManyRequestsException", "Maximum sending rate exceeded.", throttled("account", 1000)),
+  badCredentials: sesSays(403, "UnrecognizedClientException", "The security token is invalid.", account),
+  invalidRecipient: sesSays(400, "BadRequestException", "Illegal address", rejected),
+  errors: {
+    "a spent quota": sesSays(
+      400,
+      "LimitExceededException",
+      "Daily message quota exceeded.",
+      throttled("account", 3_600_000),
+    ),
+    "a paused account": sesSays(400, "SendingPausedException", "Paused", account),
+    "an error named only in the body": {
+      reply: { status: 400, body: { __type: "ses#AccountSuspendedException" } },
+      outcome: account,
+    },
+    "an unverified sender": sesSays(400, "MessageRejected", `${unverified} ${from}`, sender),
+    "an unverified recipient": sesSays(400, "MessageRejected", `${unverified} ana@example.com`, address),
+    "an unverified MAIL FROM domain": sesSays(400, "MailFromDomainNotVerifiedException", "Not verified", sender),
+    "a forbidden identity": sesSays(403, "AccessDeniedException", "Not authorized on arn:aws:ses:::identity/x", sender),
+    "a virus": sesSays(400, "MessageRejected", "Message contains a virus.", rejected),
+  },
+};
+
+function postmarkSays(ErrorCode, Message, outcome, status = 422) {
+  return { reply: { status, body: { ErrorCode, Message } }, outcome };
+}
+
+export const postmark = {
+  ...shared,
+  create: (baseUrl) => providers.postmark({ baseUrl, serverToken: KEY, from }),
+  accepted: {
+    reply: { status: 200, body: { ErrorCode: 0, MessageID: "pm-1" } },
+    outcome: { providerMessageId: "pm-1" },
+  },
+  throttled: postmarkSays(429, "Rate limit exceeded", throttled("account", undefined), 429),
+  badCredentials: postmarkSays(10, "Bad or missing API token", account, 401),
+  invalidRecipient: postmarkSays(406, "Inactive recipient: ana@example.com", { ...invalid, code: "HTTP 422 406" }),
+  errors: {
+    maintenance: postmarkSays(100, "Maintenance", retry),
+    "a malformed message": postmarkSays(300, "Provide either email TextBody or HtmlBody or both", rejected),
+    "a malformed sender": postmarkSays(300, "Invalid 'From' address: 'x'", sender),
+    "an unknown sender": postmarkSays(400, "Sender signature not found", sender),
+    "an unconfirmed sender": postmarkSays(401, "Sender signature not confirmed", sender),
+    "no credit": postmarkSays(405, "Not allowed to send", account),
+    "a forbidden attachment": postmarkSays(411, "Forbidden attachment type", rejected),
+    "an account awaiting approval": postmarkSays(412, "Account is pending", account),
+  },
+};
+
+function sendgridSays(status, field, message, outcome) {
+  return { reply: { status, body: { errors: [{ message, field }] } }, outcome };
+}
+
+export const sendgrid = {
+  ...shared,
+  acceptsByStatus: true,
+  create: (baseUrl) => providers.sendgrid({ baseUrl, apiKey: KEY, from }),
+  accepted: { reply: { status: 202, headers: { "x-message-id": "sg-1" } }, outcome: { providerMessageId: "sg-1" } },
+  throttled: {
+    reply: () => ({ status: 429, headers: { "x-ratelimit-reset": String(Math.floor(Date.now() / 1000) + 60) } }),
+    outcome: { scope: "account" },
+  },
+  badCredentials: sendgridSays(401, null, "The provided authorization grant is invalid", account),
+  invalidRecipient: sendgridSays(400, "personalizations.0.to.0.email", "Does not contain a valid address.", rejected),
+  errors: {
+    "an unverified sender": sendgridSays(403, "from", "Does not match a verified Sender Identity", sender),
+    "a key without the scope": sendgridSays(403, null, "access forbidden", account),
+    "too large": sendgridSays(413, null, "Too large", rejected),
+    "a proxy's 200": { reply: { status: 200, body: "Welcome" }, outcome: { kind: "unknown" } },
+  },
+};
