@@ -44,14 +44,14 @@ export function snsReader(
     const request = { url: recipientUrl(url, { baseUrl: settings.snsBaseUrl }), method: "GET", headers: {} } as const;
     const reply = await http.request(request, AbortSignal.timeout(FETCH_TIMEOUT_MS));
     if (reply.kind !== "reply" || reply.status >= 500 || reply.status === 429) {
-      throw new PostriderError("not_ready", "Amazon SNS could not be reached to check this report. Send it again.");
+      throw unavailable();
     }
     if (!isSuccess(reply)) throw unauthorized(`Amazon SNS answered ${reply.status} for a URL that the report names.`);
     return reply;
   }
 
   async function keyAt(url: string): Promise<KeyObject> {
-    const key = keys.get(url) ?? new X509Certificate((await get(url)).body).publicKey;
+    const key = keys.get(url) ?? keyIn(await get(url));
     keys.set(url, key);
     return key;
   }
@@ -84,6 +84,20 @@ export function snsReader(
     }
     return message.Type === "Notification" ? message : undefined;
   };
+}
+
+function unavailable(cause?: unknown): PostriderError {
+  return new PostriderError("not_ready", "Amazon SNS could not be reached to check this report. Send it again.", {
+    cause,
+  });
+}
+
+function keyIn(reply: Reply): KeyObject {
+  try {
+    return new X509Certificate(reply.body).publicKey;
+  } catch (error) {
+    throw unavailable(error);
+  }
 }
 
 export function awsDomain(region: string): string {
