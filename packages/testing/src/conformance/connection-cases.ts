@@ -13,10 +13,14 @@ function assertNoAnswer(outcome: Outcome): void {
   );
 }
 
-export function connectionCases(subject: Pick<ConformanceSubject, "protocol" | "accepted">): Cases {
+export function connectionCases(
+  subject: Pick<ConformanceSubject, "protocol" | "accepted" | "cannotTellIfWritten">,
+): Cases {
   // HTTP/1.1 writes as soon as it has connected, so it cannot know that the server never read. The others wait.
   const assertUnsent =
-    (subject.protocol ?? "http") === "http" ? assertNoAnswer : (it: Outcome) => assertOutcome(it, { kind: "retry" });
+    (subject.protocol ?? "http") === "http" || subject.cannotTellIfWritten
+      ? assertNoAnswer
+      : (it: Outcome) => assertOutcome(it, { kind: "retry" });
 
   return {
     async "a refused connection is a retry"({ server, send }): Promise<void> {
@@ -66,6 +70,7 @@ export function connectionCases(subject: Pick<ConformanceSubject, "protocol" | "
       const [first, second] = [send(), send({ signal: call.signal })];
       call.abort();
       assertOutcome(await first, { kind: "accepted" });
+      if (subject.cannotTellIfWritten && (await second).kind === "unknown") return;
       assertOutcome(await second, { kind: "retry" });
       await recovers(2);
     },
