@@ -1,0 +1,149 @@
+import { v7 as newId } from "uuid";
+import type { Suppression } from "../permission.ts";
+import type { Channel } from "../states.ts";
+import { type Decision, decide, type NewSend } from "./decide.ts";
+import { type DeliveryRow, deliveryRow, type SendRow, type Standing, sendRow, standingOf } from "./rows.ts";
+import type { Subject } from "./subject.ts";
+import type { Window } from "./windows.ts";
+
+export type OwnedWindow = Window & { tenant: string; recipient: string };
+
+/** What the store read for a batch. */
+export interface BatchFacts {
+  now: number;
+  subjects: Subject[];
+  /** `tenant` is null for those that hold in every tenant. */
+  suppressions: (Suppression & { tenant: string | null })[];
+  windows: OwnedWindow[];
+}
+
+export interface Verdict {
+  subject: Subject;
+  decision: Decision;
+  sendId: string;
+  /** This send's own rows, without those of a digest that it started. */
+  deliveries: DeliveryRow[];
+}
+
+export interface Plan {
+  verdicts: Verdict[];
+  sends: SendRow[];
+  deliveries: DeliveryRow[];
+  windows: OwnedWindow[];
+}
+
+const joined = (...parts: string[]): string => parts.join("\0");
+
+function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) append(groups, keyOf(item), item);
+  return groups;
+}
+
+function append<T>(groups: Map<string, T[]>, key: string, item: T): void {
+  const group = groups.get(key);
+  if (group) group.push(item);
+  else groups.set(key, [item]);
+}
+
+/** Decides for each subject in order, so that each sees those before it, and lists the rows to write. */
+export function planBatch(facts: BatchFacts, serves: (channel: Channel) => boolean): Plan {
+  const { now } = facts;
+  const verdicts: Verdict[] = [];
+  const planned = new Map<string, { send: SendRow; deliveries: DeliveryRow[]; windows: OwnedWindow[] }>();
+  const digests: Pick<Plan, "sends" | "deliveries" | "windows"> = { sends: [], deliveries: [], windows: [] };
+  const windowKey = (window: OwnedWindow): string => joined(window.tenant, window.recipient, window.scope);
+  const windows = groupBy(facts.windows, windowKey);
+  const suppressions = groupBy(facts.suppressions, (it) => it.hash);
+
+  function open(subject: Subject, window: Window): OwnedWindow {
+    const owned = { ...window, tenant: subject.event.tenant, recipient: subject.recipient };
+    append(windows, windowKey(owned), owned);
+    return owned;
+  }
+
+  /** A digest is a send of its own, so that cancelling its first item cannot take the others along. */
+  function collect(subject: Subject, { joins, closesAt, slots }: NonNullable<NewSend["digest"]>): Standing[] {
+    let window = joins;
+    if (!window) {
+      const sendId = newId();
+      const own = { idempotencyKey: `digest:${sendId}`, eventId: null, payloadHash: null, dueAt: closesAt };
+      digests.sends.push({ ...sendRow(sendId, subject), ...own });
+      const scope = subject.scopes.digest ?? "";
+      const opened = open(subject, {
+        scope,
+        sendId,
+        openedAt: subject.event.dueAt,
+        closesAt,
+        digest: { channels: [], size: 0 },
+      });
+      digests.windows.push(opened);
+      window = opened;
+    }
+    const { sendId, digest } = window;
+    for (const slot of slots) {
+      if (!digest || digest.channels.includes(slot.channel)) continue;
+      const rank = slot.rank === null ? null : digest.channels.length;
+      // Not judged late here: a digest that is overdue still has items on their way to it.
+      const standing = standingOf({ ...slot, rank }, slots, subject, -Infinity);
+      const reason = standing.state === "pending" ? "collecting" : standing.reason;
+      digests.deliveries.push(deliveryRow(newId(), sendId, subject, { ...standing, reason }));
+      digest.channels.push(slot.channel);
+    }
+    if (digest) digest.size += 1;
+    return slots.map(({ channel }) => ({ channel, state: "skipped", reason: "digested", digestId: sendId }));
+  }
+
+  for (const given of facts.subjects) {
+    const { tenant, notification, key, dueAt } = given.event;
+    const identity = joined(tenant, notification, key, given.recipient);
+    const earlier = planned.get(identity);
+    const subject = earlier ? { ...given, prior: priorOf(earlier.send, earlier.deliveries) } : given;
+    if (subject.topicStop === "settled" && !subject.prior?.revivable) continue;
+    const decision = decide(subject, {
+      now,
+      serves,
+      suppressions: Object.values(subject.hashes)
+        .flat()
+        .flatMap((hash) => suppressions.get(hash)?.filter((it) => (it.tenant ?? tenant) === tenant) ?? []),
+      windows: (scope) => windows.get(joined(tenant, subject.recipient, scope)) ?? [],
+    });
+    if (decision.kind === "repeat") {
+      verdicts.push({ subject, decision, sendId: decision.prior.sendId, deliveries: [] });
+      continue;
+    }
+    const sendId = subject.prior?.sendId ?? newId();
+    const standings = [
+      ...decision.direct.map((slot) => standingOf(slot, decision.direct, subject, now)),
+      ...(decision.digest ? collect(subject, decision.digest) : []),
+      ...decision.stopped,
+    ];
+    const deliveries = standings.map((standing) => deliveryRow(newId(), sendId, subject, standing));
+    const opened = decision.opens.map(({ scope, length }) =>
+      open(subject, { scope, sendId, openedAt: dueAt, closesAt: dueAt + length }),
+    );
+    const send = { ...sendRow(sendId, subject), duplicateOf: decision.duplicate?.sendId ?? null };
+    // A revival within the batch replaces the failed rows before they are ever written.
+    planned.set(identity, { send, deliveries, windows: opened });
+    verdicts.push({ subject, decision, sendId, deliveries });
+  }
+
+  const own = [...planned.values()];
+  return {
+    verdicts,
+    sends: [...own.map((it) => it.send), ...digests.sends],
+    deliveries: [...own.flatMap((it) => it.deliveries), ...digests.deliveries],
+    windows: [...own.flatMap((it) => it.windows), ...digests.windows],
+  };
+}
+
+/** Skips that say nothing of whether the send was wanted, so they do not keep a failed send's key. */
+export const HARMLESS_SKIPS = ["no_address", "opted_out", "suppressed", "standby", "superseded"] as const;
+
+function priorOf(send: SendRow, deliveries: readonly DeliveryRow[]): NonNullable<Subject["prior"]> {
+  const harmless = (row: DeliveryRow): boolean =>
+    row.state === "skipped" && HARMLESS_SKIPS.some((it) => it === row.reason);
+  const failures = deliveries.filter((row) => !harmless(row));
+  const revivable = failures.length > 0 && failures.every((row) => row.state === "dead");
+  return { sendId: send.id, payloadHash: send.payloadHash, revivable };
+}

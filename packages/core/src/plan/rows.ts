@@ -1,0 +1,107 @@
+import { DEFAULT_DEADLINE } from "../notification.ts";
+import type { RawProfile } from "../recipient.ts";
+import { type Channel, hasEndpoints, NO_CHANNEL, PRIORITY, type Priority, type Reason, type State } from "../states.ts";
+import { pickVariant } from "../templates/render.ts";
+import { storable } from "../text.ts";
+import { describeQuietHours, type Slot } from "./channels.ts";
+import { inlineHashes, type Subject } from "./subject.ts";
+
+export interface SendRow {
+  id: string;
+  tenant: string;
+  notification: string;
+  idempotencyKey: string;
+  recipient: string;
+  /** Null for a digest, whose content is its items'. */
+  eventId: string | null;
+  payloadHash: string | null;
+  inline: RawProfile | null;
+  inlineHashes: Subject["hashes"] | null;
+  sensitive: boolean;
+  publishedAt: number;
+  dueAt: number;
+  duplicateOf: string | null;
+}
+
+export interface DeliveryRow {
+  id: string;
+  sendId: string;
+  tenant: string;
+  notification: string;
+  channel: Channel | typeof NO_CHANNEL;
+  priority: Priority;
+  target: string;
+  state: State;
+  reason: Reason | null;
+  detail?: string | undefined;
+  nextAttemptAt?: number;
+  deadlineAt: number;
+  lifetimeMs: number;
+  locale: string | undefined;
+  templateVersion: string | undefined;
+  routeRank?: number | null;
+  fallbackAfterMs?: number | undefined;
+  /** Whether a channel waits behind this one. */
+  hasFallback?: boolean;
+  digestId?: string;
+}
+
+export function sendRow(id: string, subject: Subject): SendRow {
+  const { event, recipient, inline } = subject;
+  return {
+    id,
+    tenant: event.tenant,
+    notification: event.notification,
+    idempotencyKey: event.key,
+    recipient,
+    eventId: event.id,
+    payloadHash: event.payloadHash,
+    inline,
+    inlineHashes: inlineHashes(subject),
+    // Nobody can say that an unknown notification's content is safe to show.
+    sensitive: event.definition?.sensitive ?? true,
+    publishedAt: event.publishedAt,
+    dueAt: event.dueAt,
+    duplicateOf: null,
+  };
+}
+
+export type Standing = Pick<DeliveryRow, "channel" | "state" | "reason"> & Partial<DeliveryRow>;
+
+export function deliveryRow(id: string, sendId: string, subject: Subject, standing: Standing): DeliveryRow {
+  const { definition, tenant, notification, dueAt } = subject.event;
+  const channel = standing.channel === NO_CHANNEL ? undefined : standing.channel;
+  const lifetimeMs = definition?.deadline ?? DEFAULT_DEADLINE;
+  const templates = channel && definition?.templates.channels[channel];
+  const variant = templates && pickVariant(templates, subject.profile.locale);
+  return {
+    id,
+    sendId,
+    tenant,
+    notification,
+    priority: definition?.priority ?? PRIORITY.transactional,
+    target: (channel && hasEndpoints(channel) && subject.hashes[channel]?.[0]) || "",
+    deadlineAt: dueAt + lifetimeMs,
+    lifetimeMs,
+    locale: variant?.locale,
+    templateVersion: variant?.version,
+    ...standing,
+    detail: standing.detail && storable(standing.detail),
+  };
+}
+
+/** How a usable channel starts out. `line` is every slot of its send. */
+export function standingOf(slot: Slot, line: readonly Slot[], subject: Subject, now: number): Standing {
+  const { channel, deadlineAt, rank } = slot;
+  const routed = { channel, deadlineAt, routeRank: rank, fallbackAfterMs: subject.event.definition?.fallbackAfter };
+  if (rank) return { ...routed, state: "skipped", reason: "standby", detail: `${line[0]?.channel} is tried first` };
+  if (deadlineAt <= now) return { ...routed, state: "dead", reason: "expired" };
+  const pending = {
+    ...routed,
+    state: "pending",
+    nextAttemptAt: slot.at,
+    hasFallback: rank === 0 && line.length > 1,
+  } as const;
+  if (slot.quiet) return { ...pending, reason: "quiet_hours", detail: describeQuietHours(subject.profile) };
+  return { ...pending, reason: slot.at > now ? "scheduled" : null };
+}

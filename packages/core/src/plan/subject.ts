@@ -1,0 +1,100 @@
+import { ADDRESS_FIELD, addressHashes } from "../address.ts";
+import type { Preference } from "../permission.ts";
+import { type RawProfile, type ReadProfile, readProfile } from "../recipient.ts";
+import type { Channel } from "../states.ts";
+import type { Renderer } from "../templates/compile.ts";
+import { templateVariables } from "../templates/render.ts";
+import type { TenantSettings } from "../tenant.ts";
+import { fingerprint } from "../text.ts";
+import type { PlannedEvent, Stop } from "./read-event.ts";
+
+/** One event for one recipient. */
+export interface Addressed {
+  event: PlannedEvent;
+  recipient: string;
+  inline: RawProfile | null;
+  /** For the row that stands for a whole topic: why nobody gets it, or "settled" when somebody does. */
+  topicStop?: Stop | "settled";
+}
+
+/** The send that already holds this key. */
+export interface Prior {
+  sendId: string;
+  payloadHash: string | null;
+  /** It failed outright and is known to have reached nobody. */
+  revivable: boolean;
+}
+
+export interface StoredFacts {
+  prior: Prior | null;
+  cancelled: boolean;
+  stored: RawProfile | null;
+  preferences: Preference[];
+  tenantSettings: TenantSettings;
+}
+
+/** The windows that this send is measured against, by name. */
+export interface Scopes {
+  key?: string | undefined;
+  title?: string | undefined;
+  cap?: string | undefined;
+  digest?: string | undefined;
+}
+
+export interface Subject extends Addressed, StoredFacts, ReadProfile {
+  hashes: Partial<Record<Channel, string[]>>;
+  scopes: Scopes;
+}
+
+/** The hashes of those addresses that came with the event. */
+export function inlineHashes({ inline, hashes }: Subject): Subject["hashes"] | null {
+  if (!inline) return null;
+  const given = (channel: string): boolean => inline[ADDRESS_FIELD[channel as keyof typeof ADDRESS_FIELD]] != null;
+  return Object.fromEntries(Object.entries(hashes).filter(([channel]) => given(channel)));
+}
+
+function renderQuietly(render: Renderer | undefined, subject: Subject): string | undefined {
+  const { event, recipient, profile, tenantSettings } = subject;
+  if (!render || !event.definition) return undefined;
+  const input = {
+    ...event,
+    definition: event.definition,
+    payloads: [event.payload],
+    recipient,
+    profile,
+    tenantSettings,
+  };
+  try {
+    return String(render(templateVariables(input)));
+  } catch {
+    // Fails open: without a title the alert is sent, and without a group the event gets a digest of its own.
+    return undefined;
+  }
+}
+
+function scopesFor(subject: Subject): Scopes {
+  const { definition, dedupe, failure, id } = subject.event;
+  if (!definition || failure) return {};
+  const scope = (kind: string, ...parts: unknown[]): string => `${kind}:${fingerprint(JSON.stringify(parts))}`;
+  const { title, groupBy } = definition.templates;
+  const words = renderQuietly(title, subject)?.trim().toLowerCase().replace(/\s+/g, " ");
+  const group = groupBy && (renderQuietly(groupBy, subject) ?? id);
+  return {
+    key: dedupe && scope("key", definition.id, dedupe.key),
+    title: words ? scope("title", words) : undefined,
+    cap: definition.frequencyCap && scope("cap", definition.id),
+    // Events for different inline addresses never share a digest, or one's content would go to the other's address.
+    digest: definition.digest && scope("digest", definition.id, group, inlineHashes(subject) ?? {}),
+  };
+}
+
+/** Works out the profile, and from it which suppressions and windows the decision will need. */
+export function toSubject(addressed: Addressed, facts: StoredFacts): Subject {
+  const { profile, problems } = readProfile(addressed.inline, facts.stored, facts.tenantSettings);
+  const subject: Subject = { ...addressed, ...facts, profile, problems, hashes: {}, scopes: {} };
+  for (const channel of addressed.event.definition?.channelOrder ?? []) {
+    subject.hashes[channel] = addressHashes(profile, channel);
+  }
+  subject.scopes = scopesFor(subject);
+  return subject;
+}

@@ -1,0 +1,123 @@
+import type { z } from "zod";
+import { type Config, configSchema, type ParsedChannelOptions } from "./config.ts";
+import type { RateLimit } from "./duration.ts";
+import { PostriderError } from "./errors.ts";
+import { type Definition, readNotification, resendsWhenUncertain } from "./notification.ts";
+import type { Provider } from "./provider.ts";
+import type { Hooks } from "./signals.ts";
+import { CHANNELS, type Channel } from "./states.ts";
+import { type CompiledTemplates, compileTemplates } from "./templates/compile.ts";
+import { createEngines } from "./templates/engines.ts";
+import { parse } from "./validate.ts";
+
+export interface ProviderSettings {
+  name: string;
+  /** The inbox has none: the worker writes it to the store. */
+  adapter: Provider | undefined;
+  rateLimit: RateLimit | undefined;
+  /** In milliseconds. */
+  deduplicatesFor: number | undefined;
+}
+
+export interface ChannelSettings extends ParsedChannelOptions {
+  channel: Channel;
+  providers: ProviderSettings[];
+}
+
+export type KnownNotification = Definition & { templates: CompiledTemplates };
+
+type Parsed = z.output<typeof configSchema>;
+
+/** A config that has been checked, with defaults filled in, durations in milliseconds and templates compiled. */
+export interface Settings extends Omit<Parsed, "notifications" | "channels" | "hooks" | "layouts"> {
+  notifications: Map<string, KnownNotification>;
+  channels: Partial<Record<Channel, ChannelSettings>>;
+  hooks: Hooks;
+}
+
+function refuse(field: string, problem: string): never {
+  throw new PostriderError("invalid_config", `${field}: ${problem}`);
+}
+
+function readChannels(config: Config, parsed: Parsed): Settings["channels"] {
+  const channels: Settings["channels"] = {};
+  for (const channel of CHANNELS) {
+    if (channel === "inbox") {
+      channels.inbox = {
+        ...parsed.channels.inbox,
+        channel,
+        providers: [{ name: "inbox", adapter: undefined, rateLimit: undefined, deduplicatesFor: undefined }],
+      };
+      continue;
+    }
+    const options = parsed.channels[channel];
+    if (!options) continue;
+    const providers = options.providers.map(({ name, rateLimit, deduplicatesFor }, index) => {
+      const adapter = config.channels?.[channel]?.providers[index] as Provider | undefined;
+      return { name, adapter, rateLimit, deduplicatesFor };
+    });
+    channels[channel] = { ...options, channel, providers };
+  }
+  return channels;
+}
+
+function checkAgainstConfig(definition: Definition, parsed: Parsed, channels: Settings["channels"]): void {
+  if (definition.kind === "promotional" && definition.channels.email && !parsed.publicUrl) {
+    refuse(
+      "publicUrl",
+      `${definition.id} is promotional email, which needs an unsubscribe link; set it to ingest's public URL`,
+    );
+  }
+  for (const channel of definition.channelOrder) {
+    const names = channels[channel]?.providers.map((provider) => provider.name) ?? [];
+    const missing = definition.channels[channel]?.providers?.find((name) => !names.includes(name));
+    if (missing) {
+      const fix = names.length ? `use one of ${names.join(", ")}` : `add it to channels.${channel}.providers`;
+      refuse(`${definition.id}.channels.${channel}.providers`, `no provider is named "${missing}"; ${fix}`);
+    }
+  }
+}
+
+export function readConfig(config: Config): Settings {
+  const parsed = parse(configSchema, config, { code: "invalid_config" });
+  const { layouts, defaultLocale, publicUrl } = parsed;
+  const options = { engines: createEngines(layouts), layouts, defaultLocale, hasPublicUrl: publicUrl !== undefined };
+  const channels = readChannels(config, parsed);
+  const notifications: Settings["notifications"] = new Map();
+  for (const notification of config.notifications) {
+    const definition = readNotification(notification);
+    if (notifications.has(definition.id)) refuse("notifications", `two have the id "${definition.id}"; rename one`);
+    checkAgainstConfig(definition, parsed, channels);
+    notifications.set(definition.id, { ...definition, templates: compileTemplates(definition, options) });
+  }
+  if (![...notifications.values()].some((definition) => definition.channels.inbox)) delete channels.inbox;
+  return { ...parsed, notifications, channels, hooks: config.hooks ?? {} };
+}
+
+export function defineConfig(config: Config): Config {
+  readConfig(config);
+  return config;
+}
+
+/** The providers that a notification may use on a channel, in failover order. */
+export function providersFor(channel: ChannelSettings, definition: Definition | undefined): ProviderSettings[] {
+  const names = definition?.channels[channel.channel]?.providers;
+  return names?.flatMap((name) => channel.providers.filter((provider) => provider.name === name)) ?? channel.providers;
+}
+
+/**
+ * Whether a delivery that the provider may have taken can be sent again: by policy, or because the provider
+ * still remembers its key. `sentAgoMs` is the age of that key when the next call would start.
+ */
+export function mayResend(
+  channel: ChannelSettings,
+  definition: Definition | undefined,
+  provider: ProviderSettings | undefined,
+  sentAgoMs: number,
+): boolean {
+  // The inbox is a table keyed by the delivery's id.
+  if (channel.channel === "inbox") return true;
+  if (definition && resendsWhenUncertain(definition, channel.channel)) return true;
+  // The margin covers the call itself and the difference between two clocks.
+  return sentAgoMs + channel.timeout < (provider?.deduplicatesFor ?? 0) * 0.95;
+}

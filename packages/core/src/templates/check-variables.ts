@@ -1,0 +1,69 @@
+import { ForTag, type Liquid, type Template, toValueSync, Variable } from "liquidjs";
+
+/** The part of JSON Schema that tells which fields exist. */
+export interface Shape {
+  type?: string | string[];
+  properties?: Record<string, Shape>;
+  additionalProperties?: unknown;
+  items?: Shape;
+  anyOf?: Shape[];
+  oneOf?: Shape[];
+}
+
+/** Has every field. */
+export const OPEN: Shape = {};
+
+function branches(shape: Shape): Shape[] {
+  return (shape.anyOf ?? shape.oneOf)?.flatMap(branches) ?? [shape];
+}
+
+/** The shapes that `shape[key]` can have: none if the field cannot exist. */
+function fieldOf(shape: Shape, key: string | number): Shape[] {
+  if (shape.properties && Object.hasOwn(shape.properties, key)) return branches(shape.properties[key] ?? OPEN);
+  if (shape.type === "object") return shape.additionalProperties === false ? [] : [OPEN];
+  if (shape.type === undefined) return [OPEN];
+  const isElement = typeof key === "number" || key === "first" || key === "last";
+  if (shape.type === "array" && isElement) return branches(shape.items ?? OPEN);
+  return key === "size" && (shape.type === "array" || shape.type === "string") ? [OPEN] : [];
+}
+
+function follow(from: Shape[], path: readonly (string | number | Variable)[]): Shape[] {
+  return path.reduce<Shape[]>(
+    (shapes, key) => shapes.flatMap((shape) => (key instanceof Variable ? [OPEN] : fieldOf(shape, key))),
+    from,
+  );
+}
+
+/** What each `for` variable ranges over, so that a typing error in `item.nmae` is caught too. */
+function findLoopVariables(templates: Template[], roots: Shape[], found: Map<string, Shape[]>): void {
+  for (const template of templates) {
+    if (template instanceof ForTag) {
+      const [first = "", ...rest] = template.collection.getText().split(".");
+      const outer = found.get(first);
+      const elements = outer ? follow(outer, [...rest, 0]) : follow(roots, [first, ...rest, 0]);
+      found.set(template.variable, [...(found.get(template.variable) ?? []), ...(elements.length ? elements : [OPEN])]);
+    }
+    if (template.children) findLoopVariables(toValueSync(template.children(false, true)), roots, found);
+  }
+}
+
+/** Says what is wrong with the first variable that no value of these shapes has. */
+export function unknownVariable(liquid: Liquid, templates: Template[], shapes: Shape[]): string | undefined {
+  const roots = shapes.flatMap(branches);
+  const { globals, variables, locals } = liquid.analyzeSync(templates);
+  const loops = new Map<string, Shape[]>();
+  findLoopVariables(templates, roots, loops);
+  const inLoops = [...loops].flatMap(([name, elements]) =>
+    name in globals || name in locals
+      ? []
+      : (variables[name] ?? []).filter((variable) => !follow(elements, variable.segments.slice(1)).length),
+  );
+  const atTop = Object.values(globals)
+    .flat()
+    .filter((variable) => variable.segments[0] !== "block" && !follow(roots, variable.segments).length);
+  const [unknown] = [...atTop, ...inLoops];
+  if (!unknown) return undefined;
+  const known = [...new Set(roots.flatMap((root) => Object.keys(root.properties ?? {})))].join(", ");
+  const needs = unknown.segments[0] === "unsubscribeUrl" ? "set publicUrl, on a notification that is not required" : "";
+  return `unknown variable "${unknown}"; ${needs || `add it to the payload's schema, or use one of ${known}`}`;
+}

@@ -1,0 +1,65 @@
+import { CaptureTag, type Context, Drop, Liquid, type LiquidOptions, toValue } from "liquidjs";
+
+/** Where a rendered value lands, which decides how it is escaped. */
+export type Landing = "text" | "html" | "slack";
+export type Engines = Record<Landing, Liquid>;
+
+/** Text that is already escaped, and must not be escaped a second time on output. */
+class Markup extends Drop {
+  readonly #text: string;
+
+  constructor(text: string) {
+    super();
+    this.#text = text;
+  }
+
+  override valueOf(): string {
+    return this.#text;
+  }
+}
+
+class CaptureMarkup extends CaptureTag {
+  override *render(context: Context): Generator<unknown, void, string> {
+    yield* super.render(context);
+    const scope = context.bottom() as Record<string, unknown>;
+    scope[this.variable] = new Markup(String(scope[this.variable]));
+  }
+}
+
+const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;" };
+
+function textOf(value: unknown): string {
+  const plain: unknown = toValue(value);
+  return Array.isArray(plain) ? plain.map(textOf).join("") : String(plain ?? "");
+}
+
+function escapingEngine(options: LiquidOptions, special: RegExp): Liquid {
+  const escaped = (value: unknown): string =>
+    value instanceof Markup ? value.valueOf() : textOf(value).replace(special, (found) => ENTITIES[found] ?? found);
+  const liquid = new Liquid({ ...options, outputEscape: escaped });
+  for (const name of ["escape", "escape_once"]) liquid.registerFilter(name, (value) => new Markup(escaped(value)));
+  liquid.registerFilter("newline_to_br", (value) => new Markup(escaped(value).replace(/\r?\n/g, "<br>\n")));
+  liquid.registerTag("capture", CaptureMarkup);
+  return liquid;
+}
+
+export function createEngines(layouts: Record<string, string>): Engines {
+  const options: LiquidOptions = {
+    // With `templates` set, `layout` and `render` never read the disk.
+    templates: layouts,
+    relativeReference: false,
+    cache: true,
+    strictFilters: true,
+    // Otherwise the same message would read differently from each worker's own zone and language.
+    timezoneOffset: 0,
+    locale: "en-US",
+    // A payload can size a loop, and must not hold a worker.
+    renderLimit: 2000,
+    memoryLimit: 50_000_000,
+  };
+  return {
+    text: new Liquid(options),
+    html: escapingEngine(options, /[&<>"']/g),
+    slack: escapingEngine(options, /[&<>]/g),
+  };
+}
