@@ -1,0 +1,99 @@
+import { type SQL, sql } from "drizzle-orm";
+
+/** Through `text`, because drivers disagree on whether a JSON parameter is already encoded. */
+export function jsonb(value: unknown): SQL {
+  return sql`${JSON.stringify(value)}::text::jsonb`;
+}
+
+/** As one parameter: drizzle would expand a bare array into a list of them. */
+export function array(values: readonly (string | number)[], type: "text" | "uuid" | "integer" | "bigint"): SQL {
+  return sql`${sql.param(values)}::${sql.raw(type)}[]`;
+}
+
+/** A time as epoch milliseconds. */
+export function epochMs(time: string): SQL {
+  return sql.raw(`floor(date_part('epoch', ${time}) * 1000 + 0.001)`);
+}
+
+/** How far ahead of the database's clock a time is, in milliseconds. */
+export function msUntil(time: string): SQL {
+  return sql.raw(`(date_part('epoch', ${time} - postrider.now()) * 1000)`);
+}
+
+export function ago(ms: number): SQL {
+  return sql`(postrider.now() - ${ms}::float8 * interval '1 millisecond')`;
+}
+
+export function ahead(ms: number): SQL {
+  return ago(-ms);
+}
+
+type ColumnType =
+  | "text"
+  | "uuid"
+  | "integer"
+  | "smallint"
+  | "bigint"
+  | "float8"
+  | "boolean"
+  | "jsonb"
+  | "postrider.state"
+  | "time"
+  | "span";
+
+/**
+ * Turns records into a subquery with snake-case columns, at the cost of one parameter however many there are.
+ * A `time` is given in epoch milliseconds and a `span` in milliseconds.
+ */
+export function recordset<Row>(columns: { [Name in keyof Row]?: ColumnType }): (records: readonly Row[]) => SQL {
+  const entries = Object.entries(columns) as [string, ColumnType][];
+  const declared = entries.map(([name, type]) => `"${name}" ${type === "time" || type === "span" ? "float8" : type}`);
+  const selected = entries.map(([name, type]) => {
+    const converted = {
+      time: `to_timestamp("${name}" / 1000)`,
+      span: `"${name}" * interval '1 millisecond'`,
+      text: `"${name}" collate "C"`,
+    };
+    return `${converted[type as keyof typeof converted] ?? `"${name}"`} as "${name.replace(/[A-Z]/g, "_$&").toLowerCase()}"`;
+  });
+  const head = sql.raw(`(select ${selected.join(", ")} from jsonb_to_recordset(`);
+  const tail = sql.raw(`) as given(${declared.join(", ")}))`);
+  return (records) => sql`${head}${jsonb(records)}${tail}`;
+}
+
+/**
+ * Walks the distinct values of `columns`, starting after `after` and wrapping round, with one index probe for each,
+ * however many rows share a value. `source` is a table with a where clause. The result has the columns and `turn`.
+ */
+export function inTurn(columns: readonly string[], source: SQL, after: SQL, limit: number): SQL {
+  const named = (prefix: string): SQL => sql.raw(columns.map((column) => prefix + column).join(", "));
+  const list = named("");
+  const following = (previous: SQL): SQL => sql`(
+    (select ${list} from ${source} and (${list}) > (${previous}) order by ${list} limit 1)
+    union all (select ${list} from ${source} order by ${list} limit 1) limit 1)`;
+  return sql`(
+    with recursive walk(${list}, ${named("first_")}, turn) as (
+      select ${list}, ${list}, 1 from ${following(after)} head
+      union all
+      select ${named("step.")}, ${named("walk.first_")}, walk.turn + 1
+      from walk cross join lateral ${following(named("walk."))} step
+      where (${named("step.")}) <> (${named("walk.first_")}) and walk.turn < ${limit}
+    ) select ${list}, turn from walk)`;
+}
+
+/** The columns of a `DeliveryRef`, given delivery `d` and its send `s`. */
+export const DELIVERY_REF = sql.raw(
+  "d.id as delivery_id, d.tenant, d.notification, s.idempotency_key, s.recipient, d.channel, d.reason, d.provider",
+);
+
+/** Assignments that end delivery `d` without hiding that it was, or may have been, taken. */
+export function ending(state: "dead" | "skipped", reason: string): SQL {
+  return sql`state = (case when d.reached then 'accepted' when d.doubt_since is not null then 'uncertain'
+      else ${state} end)::postrider.state,
+    reason = case when not d.reached then ${reason} end,
+    doubt_since = case when not d.reached then d.doubt_since end,
+    next_attempt_at = null, changed_at = postrider.now()`;
+}
+
+/** The send `s` of delivery `d`, by an index probe whatever the planner believes of the tables' sizes. */
+export const WITH_SEND = sql.raw("cross join lateral (select * from postrider.send where id = d.send_id offset 0) s");

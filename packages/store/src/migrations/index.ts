@@ -1,0 +1,16 @@
+import { initial } from "./0001-initial.ts";
+import { publish } from "./0002-publish.ts";
+
+export interface Migration {
+  version: number;
+  name: string;
+  /** A process that does not know a breaking migration refuses to run on its schema. */
+  breaking: boolean;
+  sql: string;
+}
+
+/** Forward only. Once released, a migration is never edited. */
+export const MIGRATIONS: readonly Migration[] = [
+  { version: 1, name: "initial", breaking: true, sql: initial },
+  { version: 2, name: "publish", breaking: true, sql: publish },
+];
