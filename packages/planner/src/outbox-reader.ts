@@ -1,0 +1,90 @@
+import { MINUTE, messageOf, type Plan, SECOND } from "@postrider/core";
+import type { Runtime } from "@postrider/runtime";
+import {
+  isDataError,
+  lockNextLanes,
+  type OutboxLane,
+  readLockedLanes,
+  type TakenEvent,
+  transactionByIndex,
+} from "@postrider/store";
+import { announcePlan, BATCH, planEvents, shareOut } from "./plan-outbox.ts";
+
+const LANES_PER_BATCH = 100;
+
+/** Plans one batch from these notifications. Undefined if there was nothing that this planner could take. */
+export type OutboxReader = (notifications: readonly string[]) => Promise<Plan | undefined>;
+
+/** A lost connection or a timeout carries a code of its own, and says nothing about the events. */
+function isEventsFault(error: unknown): boolean {
+  return isDataError(error) || (error instanceof Error && !("code" in error));
+}
+
+export function createOutboxReader(runtime: Runtime): OutboxReader {
+  const { db, settings, log } = runtime;
+  const lastTenant = new Map<string, string>();
+  /** Notifications with nothing but events that wait for a deploy, and when to look at them again. */
+  const stalled = new Map<string, { retryAt: number; warnAt: number }>();
+  /** After a batch fails, its events are planned one at a time until the one at fault is found. */
+  let suspects = 0;
+  const broken = new Map<string, unknown>();
+
+  function noteStalled(lanes: readonly OutboxLane[], taken: readonly TakenEvent[]): void {
+    const now = performance.now();
+    for (const notification of new Set(lanes.map((lane) => lane.notification))) {
+      const known = settings.notifications.has(notification);
+      if (taken.some((row) => row.notification === notification)) stalled.delete(notification);
+      else if (!known || taken.length === 0) {
+        // A known notification's lane can be empty for a moment, when another planner has just finished it.
+        const warnAt = stalled.get(notification)?.warnAt ?? (known ? now + SECOND : now);
+        if (warnAt <= now)
+          log.warn(
+            { notification },
+            "events of a notification or version that this config lacks are waiting for a deploy",
+          );
+        stalled.set(notification, {
+          retryAt: known ? now : now + SECOND,
+          warnAt: warnAt <= now ? now + MINUTE : warnAt,
+        });
+      }
+    }
+  }
+
+  return async (notifications) => {
+    const now = performance.now();
+    const wanted = notifications
+      .filter((notification) => (stalled.get(notification)?.retryAt ?? 0) <= now)
+      .map((notification) => ({
+        notification,
+        after: lastTenant.get(notification) ?? "",
+        usesTitles: settings.notifications.get(notification)?.dedupeByTitle !== undefined,
+      }));
+    if (wanted.length === 0) return undefined;
+    let rows: TakenEvent[] = [];
+    try {
+      const plan = await transactionByIndex(db, async (tx) => {
+        const found = await lockNextLanes(tx, wanted, Math.ceil(LANES_PER_BATCH / wanted.length));
+        for (const { notification, tenant } of found) lastTenant.set(notification, tenant);
+        const lanes = found.filter((lane) => lane.locked);
+        if (lanes.length === 0) return undefined;
+        rows = await readLockedLanes(tx, shareOut(settings, lanes), suspects > 0 ? 1 : 2 * BATCH, settings.deployGrace);
+        noteStalled(lanes, rows);
+        return rows.length > 0 ? planEvents(runtime, tx, rows, broken) : undefined;
+      });
+      suspects = plan ? Math.max(0, suspects - 1) : 0;
+      for (const { id } of rows) broken.delete(id);
+      if (plan) announcePlan(runtime, plan);
+      return plan;
+    } catch (error) {
+      const [only] = rows;
+      if (!only || !isEventsFault(error) || (rows.length === 1 && broken.has(only.id))) throw error;
+      suspects = rows.length;
+      if (rows.length === 1) broken.set(only.id, error);
+      log.error(
+        { events: rows.length, error: messageOf(error) },
+        "a batch cannot be planned; looking for the event at fault",
+      );
+      return { verdicts: [], sends: [], deliveries: [], windows: [] };
+    }
+  };
+}

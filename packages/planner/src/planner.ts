@@ -1,0 +1,100 @@
+import { type ChannelSettings, MINUTE, PRIORITY, SECOND } from "@postrider/core";
+import { AT_ONCE, type Loop, type Role, type Runtime, startHeartbeat, startLoop, WHEN_WOKEN } from "@postrider/runtime";
+import { findWork, wakeIfDue } from "@postrider/store";
+import { feed } from "./feed.ts";
+import { createOutboxReader } from "./outbox-reader.ts";
+import { reviewSends, tidy } from "./retention.ts";
+import { sweepLostJobs, sweepTimers } from "./sweep.ts";
+
+/** Publishers send no NOTIFY, which would serialise their commits, so this is most of an idle fleet's latency. */
+const POLL_MS = 40;
+const WAKE_BATCH = 2000;
+
+export interface Planner extends Role {
+  /** Runs the sweeps and retention now, for a caller that has moved the clock. */
+  catchUp(): Promise<void>;
+}
+
+interface Feeder extends Loop {
+  /** Says that a delivery of this priority is ready. */
+  offer(priority: number): void;
+}
+
+function startFeeder(runtime: Runtime, channel: ChannelSettings): Feeder {
+  let restUntil = 0;
+  const loop = startLoop(`feed ${channel.channel}`, runtime.log, async () => {
+    const lastsMs = await feed(runtime, channel);
+    // A queue that will last is topped up in fewer, larger rounds.
+    restUntil = performance.now() + Math.min(150, lastsMs / 3);
+    return WHEN_WOKEN;
+  });
+  return {
+    ...loop,
+    offer(priority) {
+      if (priority === PRIORITY.urgent || performance.now() >= restUntil) void loop.wake();
+    },
+  };
+}
+
+export function startPlanner(runtime: Runtime): Planner {
+  const { db, settings, log } = runtime;
+  const feeders = new Map<string, Feeder>(
+    Object.values(settings.channels).map((channel) => [channel.channel, startFeeder(runtime, channel)]),
+  );
+  const channels = [...feeders.keys()];
+  let inOutbox: string[] = [];
+
+  /** Urgent events have a reader of their own, so that they never wait for a campaign's batch. */
+  function startReader(urgent: boolean): Loop & { wanted(): string[] } {
+    const read = createOutboxReader(runtime);
+    const wanted = (): string[] =>
+      inOutbox.filter((id) => (settings.notifications.get(id)?.urgent ?? false) === urgent);
+    const loop = startLoop(urgent ? "plan urgent" : "plan", log, async () => {
+      const plan = await read(wanted());
+      for (const { channel, priority, state, reason } of plan?.deliveries ?? []) {
+        if (state === "pending" && reason === null) feeders.get(channel)?.offer(priority);
+      }
+      return plan ? AT_ONCE : WHEN_WOKEN;
+    });
+    return { ...loop, wanted };
+  }
+
+  const readers = [startReader(true), startReader(false)];
+  const waker = startLoop("wake", log, async () =>
+    (await wakeIfDue(db, WAKE_BATCH)) >= WAKE_BATCH ? AT_ONCE : WHEN_WOKEN,
+  );
+  const watcher = startLoop("watch", log, async () => {
+    const work = await findWork(db, channels);
+    inOutbox = work.notifications;
+    for (const reader of readers) if (reader.wanted().length > 0) void reader.wake();
+    for (const [channel, priority] of Object.entries(work.ready ?? {})) feeders.get(channel)?.offer(priority);
+    if (work.timersDue) void waker.wake();
+    return POLL_MS;
+  });
+
+  const every = (ms: number, name: string, step: (runtime: Runtime) => Promise<unknown>): Loop =>
+    startLoop(name, log, async () => ((await step(runtime)) ? AT_ONCE : ms));
+  const chores = [
+    every(SECOND / 2, "sweep", sweepTimers),
+    every(SECOND, "retention", reviewSends),
+    every(MINUTE, "tidy", tidy),
+  ];
+  const parts = [
+    watcher,
+    waker,
+    ...readers,
+    ...feeders.values(),
+    ...chores,
+    every(2 * SECOND, "lost jobs", sweepLostJobs),
+  ];
+  const heartbeat = startHeartbeat(runtime, { role: "planner", channel: null, slots: 0 });
+
+  return {
+    async catchUp() {
+      for (const chore of chores) await chore.wake();
+    },
+    async stop() {
+      await Promise.all([...parts, heartbeat].map((part) => part.stop()));
+    },
+  };
+}

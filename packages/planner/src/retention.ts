@@ -1,0 +1,61 @@
+import { MINUTE, SECOND, type Settings } from "@postrider/core";
+import type { Runtime } from "@postrider/runtime";
+import {
+  eraseContent,
+  lockSendsDueForReview,
+  removeLeftovers,
+  removeSends,
+  type SendUnderReview,
+  scheduleReviews,
+  transactionByIndex,
+} from "@postrider/store";
+
+const BATCH = 500;
+
+export type Fate = { remove: true } | { remove: false; erase: boolean; reviewAt: number };
+
+export function fateOf(send: SendUnderReview, retention: Settings["retention"]): Fate {
+  const { now, sensitive, erased } = send;
+  // Nothing tells retention when a send finishes, so it looks again before the content could be overdue.
+  const soon = sensitive
+    ? Math.min(MINUTE, Math.max(SECOND, (now - send.dueAt) / 10))
+    : Math.min(retention.content, retention.keys);
+  if (send.unfinished) return { remove: false, erase: false, reviewAt: now + soon };
+  const finishedAt = send.finishedAt ?? send.dueAt;
+  const failureKeptUntil = send.failedAt === null ? 0 : send.failedAt + retention.failures;
+  const removeAt = Math.max(finishedAt + retention.keys, failureKeptUntil);
+  if (removeAt <= now) return { remove: true };
+  const eraseAt = failureKeptUntil || finishedAt + (sensitive ? 0 : retention.content);
+  if (erased || eraseAt <= now) return { remove: false, erase: !erased, reviewAt: removeAt };
+  // A failure can be cleared at any time, by an operator, a report or a late answer.
+  return {
+    remove: false,
+    erase: false,
+    reviewAt: Math.min(eraseAt, removeAt, failureKeptUntil ? now + soon : eraseAt),
+  };
+}
+
+/** Reviews one small batch of sends, and says whether there may be more. */
+export function reviewSends({ db, settings }: Runtime): Promise<boolean> {
+  return transactionByIndex(db, async (tx) => {
+    const fates = (await lockSendsDueForReview(tx, BATCH)).map((send) => ({
+      id: send.id,
+      ...fateOf(send, settings.retention),
+    }));
+    const kept = fates.filter((fate) => !fate.remove);
+    await removeSends(
+      tx,
+      fates.filter((fate) => fate.remove).map((fate) => fate.id),
+    );
+    await eraseContent(
+      tx,
+      kept.filter((fate) => fate.erase).map((fate) => fate.id),
+    );
+    await scheduleReviews(tx, kept);
+    return fates.length === BATCH;
+  });
+}
+
+export function tidy({ db, settings }: Runtime): Promise<boolean> {
+  return transactionByIndex(db, (tx) => removeLeftovers(tx, settings.retention, BATCH));
+}

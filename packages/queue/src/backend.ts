@@ -1,0 +1,20 @@
+import type { Channel } from "@postrider/core";
+import type { Processor, Queue, Worker, WorkerOptions } from "bullmq";
+
+export type Tuning = Omit<WorkerOptions, "connection">;
+export type Producer = Pick<Queue, "addBulk" | "remove" | "close">;
+export type Consumer = Pick<Worker, "close">;
+
+/** Where BullMQ keeps its jobs. */
+export interface QueueBackend {
+  producer(channel: Channel): Promise<Producer>;
+  consumer(channel: Channel, processor: Processor, tuning: Tuning): Consumer;
+  /** Rejects if jobs cannot be added now. */
+  ping(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export type OnError = (error: Error) => void;
+
+/** Nothing reads BullMQ's event stream: Postgres has the record. */
+export const PRODUCER_OPTIONS = { streams: { events: { maxLen: 100 } } };

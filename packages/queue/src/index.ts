@@ -1,0 +1,5 @@
+export type { QueueBackend } from "./backend.ts";
+export * from "./conveyor.ts";
+export * from "./embedded.ts";
+export { migratePostgresQueue, postgresBackend } from "./postgres.ts";
+export * from "./redis.ts";

@@ -1,0 +1,40 @@
+import { createPostgresBackend, type PostgresConnectionOptions, Queue, runMigrations, Worker } from "bullmq";
+import pg from "pg";
+import { type OnError, PRODUCER_OPTIONS, type QueueBackend } from "./backend.ts";
+
+/** A schema of our own, since this backend ignores `prefix` and the application may use BullMQ too. */
+export const QUEUE_SCHEMA = "postrider_queue";
+
+export function backendOn(connection: PostgresConnectionOptions, onError: OnError): QueueBackend {
+  return {
+    async producer(channel) {
+      const queue = new Queue(channel, { connection, ...PRODUCER_OPTIONS }, createPostgresBackend);
+      queue.on("error", onError);
+      await queue.waitUntilReady().catch(async (error: unknown) => {
+        await queue.close().catch(onError);
+        throw error;
+      });
+      return queue;
+    },
+    consumer: (channel, processor, tuning) =>
+      new Worker(channel, processor, { ...tuning, connection }, createPostgresBackend).on("error", onError),
+    // The store's own check covers the same server.
+    async ping() {},
+    async close() {},
+  };
+}
+
+export function postgresBackend(url: string, onError: OnError): QueueBackend {
+  const limits = { max: 4, connectionTimeoutMillis: 10_000, query_timeout: 10_000 };
+  return backendOn({ connectionString: url, schema: QUEUE_SCHEMA, ...limits }, onError);
+}
+
+export async function migratePostgresQueue(url: string): Promise<void> {
+  const client = new pg.Client(url);
+  await client.connect();
+  try {
+    await runMigrations(client, QUEUE_SCHEMA);
+  } finally {
+    await client.end();
+  }
+}

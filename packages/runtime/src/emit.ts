@@ -1,0 +1,36 @@
+import { type Emit, type Hooks, type Logger, messageOf, type Signals } from "@postrider/core";
+
+export function runHooks(hooks: Hooks, log: Logger): Emit {
+  return (name, event) => {
+    const hook = (hooks as Record<string, ((event: object) => unknown) | undefined>)[name];
+    if (!hook) return;
+    // Never awaited, and given a copy: a hook that throws, hangs or edits its argument changes nothing.
+    Promise.resolve({ ...event })
+      .then(hook)
+      .catch((error: unknown) => log.warn({ hook: name, error: messageOf(error) }, "a hook failed"));
+  };
+}
+
+const LEVELS: Partial<Record<keyof Signals, keyof Logger>> = {
+  "delivery.dead": "warn",
+  "delivery.uncertain": "warn",
+  "endpoint.disabled": "warn",
+  "delivery.bounced": "info",
+};
+
+export function logSignals(log: Logger): Emit {
+  return (name, event) => {
+    const failed = "outcome" in event && event.outcome !== "accepted";
+    // Applications use addresses as ids and keys, so neither is logged. The delivery's id leads to both.
+    log[LEVELS[name] ?? (failed ? "info" : "debug")](
+      { ...event, recipient: undefined, idempotencyKey: undefined },
+      name,
+    );
+  };
+}
+
+export function emitToAll(...listeners: Emit[]): Emit {
+  return (name, event) => {
+    for (const listener of listeners) listener(name, event);
+  };
+}

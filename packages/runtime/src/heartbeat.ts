@@ -1,0 +1,21 @@
+import { randomUUID } from "node:crypto";
+import { hostname } from "node:os";
+import { announce, HEARTBEAT_MS, type Presence, withdraw } from "@postrider/store";
+import { startLoop } from "./loop.ts";
+import type { Role, Runtime } from "./runtime.ts";
+
+/** Tells the feeder how many slots there are, and operators who is alive. */
+export function startHeartbeat({ db, log }: Runtime, presence: Omit<Presence, "id" | "host">): Role {
+  const id = randomUUID();
+  const loop = startLoop("heartbeat", log, async () => {
+    await announce(db, { ...presence, id, host: `${hostname()}:${process.pid}` });
+    return HEARTBEAT_MS;
+  });
+  return {
+    async stop() {
+      await loop.stop();
+      // A row that is left behind goes stale by itself.
+      await withdraw(db, id).catch(() => {});
+    },
+  };
+}

@@ -1,0 +1,66 @@
+import { setImmediate, setTimeout } from "node:timers/promises";
+import { type Logger, messageOf } from "@postrider/core";
+import { isDataError } from "@postrider/store";
+
+/** Tries until the store takes it. Only a fault in the data itself is thrown. */
+export async function persist<T>(log: Logger, write: () => Promise<T>): Promise<T> {
+  for (let failures = 0; ; failures++) {
+    try {
+      return await write();
+    } catch (error) {
+      if (isDataError(error)) throw error;
+      if (failures % 10 === 0) log.warn({ error: messageOf(error) }, "the store did not answer; trying until it does");
+      await setTimeout(Math.min(1000, 50 * 2 ** failures));
+    }
+  }
+}
+
+interface Rider<Item, Result> {
+  item: Item;
+  resolve(result: Result | undefined): void;
+  reject(error: unknown): void;
+}
+
+/**
+ * Lets concurrent jobs share a commit: one write is in flight, and whatever arrives meanwhile rides in the next.
+ * Each caller gets the result with its item's id, if there is one. `write` must be safe to repeat.
+ */
+export function sharedCommit<Item extends { id: string }, Result extends { id: string }>(
+  log: Logger,
+  write: (items: Item[]) => Promise<readonly Result[]>,
+): (item: Item) => Promise<Result | undefined> {
+  let waiting: Rider<Item, Result>[] = [];
+  let running = false;
+
+  async function carry(riders: Rider<Item, Result>[]): Promise<void> {
+    try {
+      const results = new Map(
+        (await persist(log, () => write(riders.map((rider) => rider.item)))).map((row) => [row.id, row]),
+      );
+      for (const { item, resolve } of riders) resolve(results.get(item.id));
+    } catch (error) {
+      // Halved until the bad row is alone, so that it cannot fail its neighbours.
+      if (riders.length === 1) return riders[0]?.reject(error);
+      await carry(riders.slice(0, riders.length >> 1));
+      await carry(riders.slice(riders.length >> 1));
+    }
+  }
+
+  async function run(): Promise<void> {
+    running = true;
+    while (waiting.length > 0) {
+      await setImmediate();
+      // One statement cannot change a row twice, so a second write to the same delivery rides in the next.
+      const riding = new Map<string, Rider<Item, Result>>();
+      waiting = waiting.filter((rider) => riding.has(rider.item.id) || !riding.set(rider.item.id, rider));
+      await carry([...riding.values()]);
+    }
+    running = false;
+  }
+
+  return (item) =>
+    new Promise((resolve, reject) => {
+      waiting.push({ item, resolve, reject });
+      if (!running) void run();
+    });
+}
