@@ -1,0 +1,25 @@
+import { LIMITS, PostriderError } from "@postrider/core";
+
+export const STANDARD_INPUT = "-";
+
+export function fileName(path: string): string {
+  return path === STANDARD_INPUT ? "standard input" : path;
+}
+
+/** A fault that ends the reading of a file. `problem` is "cause; fix". */
+export function faultAt(path: string, line: number, problem: string): PostriderError {
+  return new PostriderError("invalid_input", `${fileName(path)}, line ${line}: ${problem}`);
+}
+
+export function tooLargeAt(path: string, line: number, what: string, fix: string): PostriderError {
+  const limit = `${LIMITS.requestBytes / 1024 / 1024} MiB`;
+  return new PostriderError(
+    "too_large",
+    `${fileName(path)}, line ${line}: ${what} is over the limit of ${limit}; ${fix}`,
+  );
+}
+
+/** Shows a piece of the file in a message: short, and with control characters escaped. */
+export function quoted(text: string): string {
+  return JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
+}

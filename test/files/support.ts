@@ -1,0 +1,28 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll } from "vitest";
+
+export const folder: string = mkdtempSync(join(tmpdir(), "postrider-files-"));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+export function saved(name: string, content: string | Buffer): string {
+  const path = join(folder, name);
+  writeFileSync(path, content);
+  return path;
+}
+
+export async function all<T>(items: AsyncIterable<T>): Promise<T[]> {
+  const found: T[] = [];
+  for await (const item of items) found.push(item);
+  return found;
+}
+
+/** Ways to save the same text. None changes a line's number. */
+export const SAVINGS: [string, (text: string) => Buffer][] = [
+  ["UTF-8", (text) => Buffer.from(text)],
+  ["a byte-order mark and CRLF", (text) => Buffer.from(`\uFEFF${text.replaceAll("\n", "\r\n")}`)],
+  ["CR", (text) => Buffer.from(text.replaceAll("\n", "\r"))],
+  ["UTF-16LE", (text) => Buffer.from(`\uFEFF${text.replaceAll("\n", "\r\n")}`, "utf16le")],
+  ["UTF-16BE", (text) => Buffer.from(`\uFEFF${text}`, "utf16le").swap16()],
+];
