@@ -35,6 +35,7 @@ test.each([
   ["empty rows", `\n${clean.replaceAll("\n", "\n,,,,\n\n")}`, [5, 8]],
   ["trailing separators", semicolons.replaceAll("\n", ";;\n"), [2, 3]],
   ["empty last cells left off", clean.replace("123,,", "123"), [2, 3]],
+  ["text kept by a formula", clean.replace("007", '="007"').replace("+447700900123", '"=""+447700900123"""'), [2, 3]],
   ["a title", `Customers, "spring, 2027\n\n${semicolons}`, [4, 5]],
   ["a repeated header", clean.replace("\nbo", "\nid,email,phone,timeZone,name\nbo"), [2, 4]],
   ["JSON Lines", `${JSON.stringify(ana)}\n\n${JSON.stringify(bo)}`, [1, 3]],
@@ -103,7 +104,7 @@ test("text above the header is not dropped in silence", async () => {
 
 test.each([
   ["nothing", "", /line 1: is empty/],
-  ["no header", "ana,ana@example.com\n", /line 1: there is no "id" column/],
+  ["no header", "ana,ana@example.com,id\nbo,bo@example.com,en\n", /line 1: there is no "id" column/],
   ["no id column", "Customers\nemail,locale\nana@example.com,id\n", /line 2: there is no "id" column/],
   ["two columns for one field", "id,Email,E-mail\n", /line 1: the columns "Email" and "E-mail" each give email/],
   ["an unclosed quote", 'id,name\na,A\nb,"B\nc,C\n', /line 3: a quote in this row is not closed/],

@@ -22,7 +22,9 @@ const LINE_FEED = 10;
  */
 export function createJsonSplitter(path: string, onValue: (value: JsonValue) => void): JsonSplitter {
   const tokenizer = new Tokenizer();
-  const grammar = new TokenParser({ paths: [], keepStack: false, separator: "" });
+  // These options make it drop each member of a top-level value as it ends, which keeps memory constant.
+  const grammar = new TokenParser({ paths: ["$.*"], keepStack: false, separator: "" });
+  grammar.onValue = (): void => undefined;
   let line = 1;
   let depth = 0;
   /** The depth at which values are yielded: 1 inside a top-level array. */
@@ -33,6 +35,8 @@ export function createJsonSplitter(path: string, onValue: (value: JsonValue) => 
   let kept: Buffer[] = [];
   let keptFrom = 0;
   let written = 0;
+  /** Where the last token that made sense began. On one huge line, only the text from there locates a fault. */
+  let goodOffset = 0;
 
   function refuseOversize(start: { offset: number; line: number }, end: number): void {
     if (end - start.offset <= LIMITS.requestBytes) return;
@@ -52,6 +56,7 @@ export function createJsonSplitter(path: string, onValue: (value: JsonValue) => 
   tokenizer.onToken = (info: ParsedTokenInfo): void => {
     grammar.write(info);
     const { token, offset } = info;
+    goodOffset = offset;
     if (!open) lastToken = { offset, line };
     if (token === TokenType.LEFT_BRACE || token === TokenType.LEFT_BRACKET) {
       if (depth === 0) valueDepth = token === TokenType.LEFT_BRACKET ? 1 : 0;
@@ -77,7 +82,7 @@ export function createJsonSplitter(path: string, onValue: (value: JsonValue) => 
   function syntaxFault(text: string): PostriderError {
     const within = open && open.line !== line ? `, in the value that starts on line ${open.line}` : "";
     const fix = "look for a missing or extra comma, quote or bracket, a comment, or single quotes";
-    return faultAt(path, line, `is not valid JSON at ${quoted(text.trim())}${within}; ${fix}`);
+    return faultAt(path, line, `is not valid JSON near ${quoted(text.trim())}${within}; ${fix}`);
   }
 
   function write(text: string): void {
@@ -90,7 +95,8 @@ export function createJsonSplitter(path: string, onValue: (value: JsonValue) => 
       try {
         tokenizer.write(bytes.subarray(start, end));
       } catch (error) {
-        throw isPostriderError(error) ? error : syntaxFault(bytes.toString("utf8", start, end));
+        if (isPostriderError(error)) throw error;
+        throw syntaxFault(bytes.toString("utf8", Math.max(start, goodOffset - written), end));
       }
       if (bytes[end - 1] === LINE_FEED) line++;
       start = end;

@@ -8,6 +8,8 @@ import type { Text } from "./text.ts";
 
 const ROUNDED_NUMBER = /^\d([.,]\d+)?E\+\d+$/i;
 const FORMULA_ERROR = /^#(N\/A|NAME\?|REF!|VALUE!|DIV\/0!|NUM!|NULL!|ERROR!)$/;
+/** Exports write `="007"` so that Excel keeps the zeros. */
+const TEXT_FORMULA = /^="([^"]*)"$/;
 const AS_TEXT = "format the column as text and enter it again";
 
 /** What a spreadsheet did to a cell, if it lost something that cannot be worked out again. */
@@ -16,7 +18,7 @@ function damage(field: ColumnField, cell: string): string | undefined {
   if ((field === "id" || field === "phone") && ROUNDED_NUMBER.test(cell)) {
     return `is a number that a spreadsheet rounded, so its digits are lost; ${AS_TEXT}`;
   }
-  if (field === "phone" && /^\d+([.,]0+)?$/.test(cell)) {
+  if (field === "phone" && /^-?\d+([.,]0+)?$/.test(cell)) {
     return `has no "+", which a spreadsheet drops from a number; ${AS_TEXT} with "+" and its country code`;
   }
   return undefined;
@@ -39,7 +41,7 @@ function readRow({ fields }: Columns, cells: readonly string[], line: number): J
   }
   const value: Partial<Record<ColumnField, string>> = {};
   for (const [index, field] of fields.entries()) {
-    const cell = cells[index];
+    const cell = cells[index]?.replace(TEXT_FORMULA, "$1");
     if (!field || !cell) continue;
     const problem = damage(field, cell);
     if (problem) return { line, problem: `${field}: ${quoted(cell)} ${problem}` };

@@ -10,6 +10,7 @@ export interface Header {
 }
 
 const LINES_SEARCHED = 50;
+const ADDRESS = /\w@\w|\+\d[\d ]{6}/;
 const DELIMITERS = [",", ";", "\t", "|"];
 
 /**
@@ -20,7 +21,8 @@ export function findHeader(path: string, head: string): Header {
   const lines = head.split("\n", LINES_SEARCHED).map((text, index) => {
     const { data, meta } = Papa.parse<string[]>(text, { delimitersToGuess: DELIMITERS });
     const cells = data[0] ?? [];
-    const fields = new Set(cells.map(fieldOf).filter(Boolean));
+    // A line with an address in it is a row, even if a cell reads "id", which is the locale of Indonesian.
+    const fields = new Set(ADDRESS.test(text) ? [] : cells.map(fieldOf).filter(Boolean));
     return { text, line: index + 1, delimiter: meta.delimiter, cells, fields };
   });
   const written = lines.filter(({ text, cells }) => cells.some((cell) => cell.trim()) && !/^"?sep=/i.test(text));
