@@ -126,5 +126,5 @@ export function hashesByChannel(book: AddressBook): Partial<Record<Channel, stri
 /** What an operator may see of an address. A URL's path and a device's token can be secrets. */
 export function displayAddress(channel: Channel, text: string): string {
   if (channel === "email" || channel === "sms") return text;
-  return /^https?:/i.test(text) ? `${new URL(text).origin}/…` : `${text.slice(0, 6)}…`;
+  return /^https?:/i.test(text) && URL.canParse(text) ? `${new URL(text).origin}/…` : `${text.slice(0, 6)}…`;
 }

@@ -3,6 +3,7 @@ import { type Config, configSchema, type ParsedChannelOptions } from "./config.t
 import type { RateLimit } from "./duration.ts";
 import { PostriderError } from "./errors.ts";
 import { type Definition, readNotification, resendsWhenUncertain } from "./notification.ts";
+import type { AnyNotification } from "./notification-types.ts";
 import type { Provider } from "./provider.ts";
 import type { Hooks } from "./signals.ts";
 import { CHANNELS, type Channel } from "./states.ts";
@@ -39,6 +40,10 @@ function refuse(field: string, problem: string): never {
   throw new PostriderError("invalid_config", `${field}: ${problem}`);
 }
 
+function unconfigured(channel: Channel): ProviderSettings {
+  return { name: channel, adapter: undefined, rateLimit: undefined, deduplicatesFor: undefined };
+}
+
 function readChannels(config: Config, parsed: Parsed): Settings["channels"] {
   const channels: Settings["channels"] = {};
   for (const channel of CHANNELS) {
@@ -46,7 +51,7 @@ function readChannels(config: Config, parsed: Parsed): Settings["channels"] {
       channels.inbox = {
         ...parsed.channels.inbox,
         channel,
-        providers: [{ name: "inbox", adapter: undefined, rateLimit: undefined, deduplicatesFor: undefined }],
+        providers: [unconfigured(channel)],
       };
       continue;
     }
@@ -92,6 +97,35 @@ export function readConfig(config: Config): Settings {
   }
   if (![...notifications.values()].some((definition) => definition.channels.inbox)) delete channels.inbox;
   return { ...parsed, notifications, channels, hooks: config.hooks ?? {} };
+}
+
+/** Gives every channel that a notification uses some provider, so that planning treats none as missing. */
+export function withEveryChannel(settings: Settings): Settings {
+  const channels = { ...settings.channels };
+  const defaults = parse(configSchema, { notifications: [] }).channels.inbox;
+  for (const channel of [...settings.notifications.values()].flatMap((definition) => definition.channelOrder)) {
+    channels[channel] ??= { ...defaults, channel, providers: [unconfigured(channel)] };
+  }
+  return { ...settings, channels };
+}
+
+/** For `explain` in an application that has a definition and no config: the defaults, with every channel served. */
+export function settingsForOne(notification: AnyNotification): Settings {
+  const definition = readNotification(notification);
+  // Only the title and the group are rendered in planning. The rest may use layouts that are not at hand.
+  const blank = (fields: object): object =>
+    Object.fromEntries(
+      Object.entries(fields).flatMap(([name, value]) => {
+        if (name === "providers") return [];
+        return [[name, typeof value === "object" ? blank(value) : value && (() => "")]];
+      }),
+    );
+  const channels = Object.fromEntries(
+    definition.channelOrder.map((it) => [it, blank(notification.channels[it] ?? {})]),
+  );
+  return withEveryChannel(
+    readConfig({ notifications: [{ ...notification, channels }], publicUrl: "https://example.com" }),
+  );
 }
 
 export function defineConfig(config: Config): Config {

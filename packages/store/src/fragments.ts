@@ -97,3 +97,18 @@ export function ending(state: "dead" | "skipped", reason: string): SQL {
 
 /** The send `s` of delivery `d`, by an index probe whatever the planner believes of the tables' sizes. */
 export const WITH_SEND = sql.raw("cross join lateral (select * from postrider.send where id = d.send_id offset 0) s");
+
+/** A time as ISO 8601 text, which every driver returns alike. */
+export function iso(time: string): SQL {
+  return sql.raw(`to_char((${time}) at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')`);
+}
+
+/** All of the conditions that are given. */
+export function all(...conditions: (SQL | undefined | false | "")[]): SQL {
+  return sql.join([sql`true`, ...conditions.filter((it): it is SQL => Boolean(it))], sql` and `);
+}
+
+/** `column = value`, or no condition for a filter that was left out. */
+export function is(column: string, value: string | undefined): SQL | undefined {
+  return value === undefined ? undefined : sql`${sql.raw(column)} = ${value}`;
+}

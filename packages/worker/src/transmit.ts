@@ -143,9 +143,12 @@ export async function transmit(
   const failing = await station.gatekeeper.record(path, probes, outcome, failuresInARow);
 
   if (address && (failing || outcome.kind === "invalid_recipient")) {
-    const added = await persist(log, () => suppress(db, { channel, address, reason: failing ? "failing" : "invalid" }));
+    const owner = refOf(attempt, provider.name);
+    const added = await persist(log, () =>
+      suppress(db, { channel, address, reason: failing ? "failing" : "invalid", owner }),
+    );
     if (added && (channel === "webhook" || channel === "slack")) {
-      emit("endpoint.disabled", { ...refOf(attempt, provider.name), why: failing ? "failing" : "gone" });
+      emit("endpoint.disabled", { ...owner, why: failing ? "failing" : "gone" });
     }
   }
   return { outcome, record };

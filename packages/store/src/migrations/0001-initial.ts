@@ -111,6 +111,8 @@ create table postrider.delivery (
   -- The hash of a webhook's or Slack's URL; empty on other channels.
   target text collate "C" not null,
   reason text,
+  -- Why planning made it wait, kept for the timeline after the wait is over.
+  held_for text,
   detail text,
   provider text,
   provider_message_id text,
@@ -231,9 +233,11 @@ create table postrider.suppression (
   reason text not null,
   -- Safe to show; null once its owner is erased.
   address text,
+  owner text collate "C",
   at timestamptz not null default postrider.now(),
   primary key (hash, tenant)
 );
+create index suppression_owner on postrider.suppression (owner);
 
 create table postrider.inbox_item (
   -- The delivery's id, so that a resend cannot add it twice.

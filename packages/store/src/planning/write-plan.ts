@@ -65,10 +65,10 @@ function insertSends(rows: readonly SendRow[], firstReviewMs: number): SQL {
 function insertDeliveries(rows: readonly DeliveryRow[]): SQL {
   return sql`
     insert into postrider.delivery as d (id, send_id, tenant, notification, channel, priority, target, state, reason, detail,
-      next_attempt_at, deadline_at, lifetime_ms, locale, template_version, route_rank, fallback_after, digest_id, ready, fallback_at)
+      next_attempt_at, deadline_at, lifetime_ms, locale, template_version, route_rank, fallback_after, digest_id, held_for, ready, fallback_at)
     select id, send_id, tenant, notification, channel, priority, target, state, reason, detail,
       next_attempt_at, deadline_at, lifetime_ms, locale, template_version, route_rank, fallback_after_ms, digest_id,
-      state = 'pending' and reason is null,
+      case when state = 'pending' then reason end, state = 'pending' and reason is null,
       case when has_fallback then coalesce(greatest(next_attempt_at, postrider.now()) + fallback_after_ms, 'infinity') end
     from ${deliveries(rows)} given`;
 }
@@ -93,7 +93,7 @@ async function revive(
   await tx.query(sql`${insertDeliveries(deliveryRows)} on conflict (send_id, channel) do update
     set attempts = 0, devices = null, changed_at = postrider.now(),
       ${overwrite(`priority, target, state, reason, detail, next_attempt_at, deadline_at, lifetime_ms, locale, template_version,
-        route_rank, fallback_after, digest_id, ready, fallback_at`)}
+        route_rank, fallback_after, digest_id, held_for, ready, fallback_at`)}
     where d.reason <> 'discarded'`);
 }
 

@@ -1,0 +1,136 @@
+import {
+  type AnyNotification,
+  type Config,
+  type Duration,
+  duration,
+  envelopeFor,
+  PostriderError,
+  parse,
+  readConfig,
+  SECOND,
+  type Settings,
+  settingsForOne,
+} from "@postrider/core";
+import * as operations from "@postrider/operations";
+import { appendEvent, type Connection, connect, fromConnection, requireInstallation } from "@postrider/store";
+import type { EventFor } from "./publish.ts";
+
+export interface ClientOptions {
+  databaseUrl: string | undefined;
+  /** Lets `explain` see the default locale, the layouts and which channels have providers. */
+  config?: Config;
+  /** Checked against the database's stamp. It defaults to POSTRIDER_ENV. */
+  environment?: string;
+  /** Who the record names for a cancel or an erasure. */
+  actor?: string;
+}
+
+export interface InTransaction {
+  /** Joins your own transaction. */
+  tx?: Connection;
+}
+
+type Method<O extends operations.Operation> = (
+  input: operations.InputOf<O>,
+  options?: InTransaction,
+) => Promise<operations.ResultOf<O>>;
+type Methods<Group extends Record<string, operations.Operation>> = { [Name in keyof Group]: Method<Group[Name]> };
+
+export interface Client {
+  /** Publishes in a transaction of its own, and does not wait for the planner. */
+  publish<N extends AnyNotification>(notification: N, event: EventFor<N>): Promise<string>;
+  /** Publishes, then waits for the planner's answer. If the wait runs out it throws, and the event is still sent. */
+  send<N extends AnyNotification>(
+    notification: N,
+    event: EventFor<N>,
+    options?: { timeout?: Duration },
+  ): Promise<operations.Answer>;
+  explain<N extends AnyNotification>(
+    notification: N,
+    event: EventFor<N>,
+    options?: { at?: Date | string },
+  ): Promise<operations.ResultOf<typeof operations.explain>>;
+  cancel: Method<typeof operations.cancel>;
+  recipients: Methods<typeof operations.recipients>;
+  preferences: Methods<typeof operations.preferences>;
+  topics: Methods<typeof operations.topics>;
+  tenants: Methods<typeof operations.tenants>;
+  inbox: Methods<typeof operations.inbox>;
+  close(): Promise<void>;
+}
+
+export interface ClientParts {
+  open(): Promise<operations.Store>;
+  close(): Promise<void>;
+  settings: Settings | undefined;
+  actor: string;
+}
+
+function joining(tx: Connection): operations.Store {
+  const db = fromConnection(tx);
+  return { ...db, transaction: (work) => work(db) };
+}
+
+export function assembleClient({ open, close, settings, actor }: ClientParts): Client {
+  // Hooks belong to the fleet's processes: an application's transaction may yet roll back.
+  const contextOf = (db: operations.Store): operations.Context => ({ db, actor, settings, emit() {} });
+  const method =
+    <O extends operations.Operation>(operation: O): Method<O> =>
+    async (input, { tx } = {}) =>
+      operations.perform(contextOf(tx ? joining(tx) : await open()), operation, input);
+  const methods = <Group extends Record<string, operations.Operation>>(group: Group): Methods<Group> =>
+    Object.fromEntries(Object.entries(group).map(([name, operation]) => [name, method(operation)])) as Methods<Group>;
+
+  async function append(notification: AnyNotification, event: object): Promise<operations.Published> {
+    const envelope = operations.withTrace(envelopeFor(notification, event));
+    return { envelope, id: await appendEvent(await open(), envelope) };
+  }
+
+  return {
+    publish: async (notification, event) => (await append(notification, event)).id,
+    async send(notification, event, { timeout } = {}) {
+      const timeoutMs = parse(duration().default(30 * SECOND), timeout, { root: "timeout" });
+      const published = await append(notification, event);
+      const db = await open();
+      if (await operations.waitUntilPlanned(db, [published], timeoutMs)) return operations.readAnswer(db, published);
+      throw new PostriderError(
+        "not_ready",
+        `Event ${published.id} is committed and will be sent, but no planner has taken it yet. Check that \`postrider planner\` is running and knows ${notification.id}.`,
+      );
+    },
+    async explain(notification, event, { at } = {}) {
+      const events = [envelopeFor(notification, event)];
+      const context = { ...contextOf(await open()), settings: settings ?? settingsForOne(notification) };
+      return operations.perform(context, operations.explain, {
+        events,
+        at: at instanceof Date ? at.toISOString() : at,
+      });
+    },
+    cancel: method(operations.cancel),
+    recipients: methods(operations.recipients),
+    preferences: methods(operations.preferences),
+    topics: methods(operations.topics),
+    tenants: methods(operations.tenants),
+    inbox: methods(operations.inbox),
+    close,
+  };
+}
+
+/** Connects on first use. Call `close` to let the process exit. */
+export function createClient({
+  databaseUrl,
+  config,
+  environment = process.env.POSTRIDER_ENV,
+  actor = "the application",
+}: ClientOptions): Client {
+  if (!databaseUrl)
+    throw new PostriderError("invalid_config", "databaseUrl: is required; pass process.env.DATABASE_URL");
+  const db = connect(databaseUrl, { name: "client", connections: 5, timeoutSeconds: 60 });
+  let checked = false;
+  async function open(): Promise<operations.Store> {
+    if (!checked) await requireInstallation(db, { environment });
+    checked = true;
+    return db;
+  }
+  return assembleClient({ open, close: db.close, settings: config && readConfig(config), actor });
+}

@@ -1,0 +1,17 @@
+import { type AnyNotification, type EventInput, envelopeFor, type PayloadInput } from "@postrider/core";
+import { withTrace } from "@postrider/operations";
+import { appendEvent, type Connection, fromConnection } from "@postrider/store";
+
+export type EventFor<N extends AnyNotification> = EventInput<PayloadInput<N["payload"]>>;
+
+/**
+ * Appends an event to the outbox in your transaction: it is sent if that commits, and never if it rolls back.
+ * A bad event throws before any SQL, so your transaction stays usable. Returns the event's id.
+ */
+export async function publish<N extends AnyNotification>(
+  tx: Connection,
+  notification: N,
+  event: EventFor<N>,
+): Promise<string> {
+  return appendEvent(fromConnection(tx), withTrace(envelopeFor(notification, event)));
+}

@@ -1,0 +1,32 @@
+import { emitEnding, keySchema, nameSchema } from "@postrider/core";
+import { cancelIfWaiting, countBeyondReach, countUnplanned, listSendsAfter, markCancelled } from "@postrider/store";
+import { z } from "zod";
+import { operation, tenant } from "./operation.ts";
+
+const BATCH = 1000;
+
+export const cancel = operation({
+  name: "cancel",
+  summary: "Stops everything of one key that has not gone out, and reports what had",
+  method: "POST",
+  audience: "application",
+  input: z.strictObject({ tenant, notification: nameSchema, idempotencyKey: keySchema }),
+  async run({ db, actor, emit }, key) {
+    await markCancelled(db, key, actor);
+    const report = { stopped: 0, unplanned: await countUnplanned(db, key), alreadySent: 0, inDoubt: 0 };
+    for (let after: string | undefined; ; ) {
+      const sends = await listSendsAfter(db, key, after, BATCH);
+      if (sends.length === 0) return report;
+      const ids = sends.map((send) => send.id);
+      for (const { state, standby, ...delivery } of await cancelIfWaiting(db, ids)) {
+        if (standby) continue;
+        if (state === "skipped") report.stopped += 1;
+        emitEnding(emit, state, delivery);
+      }
+      const { alreadySent, inDoubt } = await countBeyondReach(db, ids);
+      report.alreadySent += alreadySent;
+      report.inDoubt += inDoubt;
+      after = sends.at(-1)?.recipient;
+    }
+  },
+});

@@ -1,0 +1,28 @@
+import { cancel } from "./cancel.ts";
+import { publishEvents } from "./events.ts";
+import { explain } from "./explain.ts";
+import { dlq, uncertain } from "./failures.ts";
+import { audit, pause, resume, status } from "./fleet.ts";
+import { inbox } from "./inbox.ts";
+import type { Operation } from "./operation.ts";
+import { preferences } from "./preferences.ts";
+import { recipients } from "./recipients.ts";
+import { suppressions } from "./suppressions.ts";
+import { tenants } from "./tenants.ts";
+import { search, timeline } from "./timeline.ts";
+import { topics } from "./topics.ts";
+
+const groups = [dlq, uncertain, recipients, preferences, topics, tenants, inbox, suppressions];
+
+export const OPERATIONS: readonly Operation[] = [
+  status,
+  search,
+  timeline,
+  explain,
+  cancel,
+  pause,
+  resume,
+  audit,
+  publishEvents,
+  ...groups.flatMap((group) => Object.values(group)),
+];

@@ -1,0 +1,118 @@
+import {
+  type Addressed,
+  checkEvent,
+  DEFAULT_TENANT,
+  type DeliveryRow,
+  instantSchema,
+  LIMITS,
+  NO_RECIPIENT,
+  planBatch,
+  REASONS,
+  type Reason,
+  readEvent,
+  type Verdict,
+} from "@postrider/core";
+import { listTopicMembers, loadFacts, readClockAndTenants } from "@postrider/store";
+import { z } from "zod";
+import { operation, requireSettings } from "./operation.ts";
+
+export const EXPLAIN_LIMIT = 1000;
+
+export interface Explanation {
+  notification: string;
+  idempotencyKey: string;
+  recipient: string;
+  channel: string;
+  outcome: "deliver" | "defer" | "digest" | "skip";
+  reason: Reason | "idempotent" | null;
+  /** The rule behind the outcome, in words. */
+  rule: string;
+  /** When a deferred delivery or a digest would go. */
+  at: string | null;
+  locale: string | null;
+  wouldReplayIdempotent: boolean;
+  wouldDeduplicate: boolean;
+}
+
+export function describeReason(reason: Reason, detail?: string | null): string {
+  return detail ? `${REASONS[reason]} (${detail})` : REASONS[reason];
+}
+
+function outcomeOf({ state, reason }: DeliveryRow): Explanation["outcome"] {
+  if (state === "pending") return reason ? "defer" : "deliver";
+  return reason === "digested" ? "digest" : "skip";
+}
+
+function explainVerdict({ subject, decision, deliveries }: Verdict): Explanation[] {
+  const { notification, key: idempotencyKey, channels } = subject.event;
+  const send = { notification, idempotencyKey, recipient: subject.recipient };
+  if (decision.kind === "repeat") {
+    const rule = `this key was already used for this recipient${decision.payloadDiffers ? ", with a different payload" : ""}`;
+    const repeat = { outcome: "skip", reason: "idempotent", rule, at: null, locale: null } as const;
+    return channels.map((channel) => ({
+      ...send,
+      channel,
+      ...repeat,
+      wouldReplayIdempotent: true,
+      wouldDeduplicate: false,
+    }));
+  }
+  return deliveries.map((row) => {
+    const { channel, reason } = row;
+    const outcome = outcomeOf(row);
+    const at =
+      outcome === "defer" ? row.nextAttemptAt : decision.digest?.slots.find((slot) => slot.channel === channel)?.at;
+    const rule = reason ? describeReason(reason, row.detail) : "permitted, and has an address";
+    return {
+      ...send,
+      channel,
+      outcome,
+      reason,
+      rule: row.state === "dead" ? `would be a dead letter: ${rule}` : rule,
+      at: at === undefined ? null : new Date(at).toISOString(),
+      locale: row.locale ?? null,
+      wouldReplayIdempotent: false,
+      wouldDeduplicate: decision.duplicate !== undefined,
+    };
+  });
+}
+
+export const explain = operation({
+  name: "explain",
+  summary: "Says what would become of these events, by the planner's own decision, and writes nothing",
+  method: "POST",
+  audience: "application",
+  input: z.strictObject({ events: z.array(z.unknown()).min(1).max(EXPLAIN_LIMIT), at: instantSchema.optional() }),
+  async run(context, { events, at }): Promise<{ deliveries: Explanation[]; truncated?: true }> {
+    const { db } = context;
+    const settings = requireSettings(context);
+    const now = at ? Date.parse(at) : (await readClockAndTenants(db, [])).now;
+    const addressed: Addressed[] = [];
+    let truncated = false;
+    for (const [index, input] of events.entries()) {
+      const envelope = checkEvent(settings, input);
+      const row = {
+        id: String(index),
+        tenant: envelope.tenant ?? DEFAULT_TENANT,
+        notification: envelope.notification,
+        publishedAt: now,
+        envelope,
+      };
+      const event = readEvent(settings, row);
+      const members = event.topic
+        ? await listTopicMembers(db, event.tenant, event.topic, LIMITS.inlineRecipients + 1)
+        : [];
+      if (event.topic && members.length === 0)
+        addressed.push({ event, recipient: NO_RECIPIENT, inline: null, topicStop: { reason: "no_subscribers" } });
+      for (const recipient of members.slice(0, LIMITS.inlineRecipients))
+        addressed.push({ event, recipient, inline: null });
+      for (const { id, inline } of event.recipients) addressed.push({ event, recipient: id, inline });
+      const full = addressed.length >= 10 * EXPLAIN_LIMIT && index < events.length - 1;
+      truncated ||= full || members.length > LIMITS.inlineRecipients;
+      if (full) break;
+    }
+    const facts = await loadFacts(db, addressed, { lock: false });
+    const { verdicts } = planBatch({ ...facts, now }, (channel) => channel in settings.channels);
+    return { deliveries: verdicts.flatMap(explainVerdict), ...(truncated && { truncated }) };
+  },
+});

@@ -1,0 +1,187 @@
+import {
+  CHANNELS,
+  emitEnding,
+  instantSchema,
+  NO_CHANNEL,
+  nameSchema,
+  PostriderError,
+  REASONS,
+  type Reason,
+  tenantIdSchema,
+} from "@postrider/core";
+import {
+  addAudit,
+  addToAudit,
+  countFailed,
+  type FailedState,
+  findDelivery,
+  findVisiblePayload,
+  listAttempts,
+  listCauses,
+  listFailed,
+  type Resolution,
+  resolveIfStillFailed,
+} from "@postrider/store";
+import { z } from "zod";
+import { BAD_CURSOR, type Context, deliveryId, limit, operation, page } from "./operation.ts";
+
+const BATCH = 1000;
+
+const filters = {
+  channel: z.enum([...CHANNELS, NO_CHANNEL]).optional(),
+  provider: nameSchema.optional(),
+  notification: nameSchema.optional(),
+  tenant: tenantIdSchema.optional(),
+  reason: z.enum(Object.keys(REASONS) as Reason[]).optional(),
+  since: instantSchema.optional(),
+  until: instantSchema.optional(),
+};
+
+const ids = z.union([deliveryId.transform((id) => [id]), z.array(deliveryId).min(1).max(10_000)]).optional();
+
+const selection = z.strictObject({
+  ...filters,
+  ids,
+  all: z.boolean().default(false),
+  dryRun: z.boolean().default(false),
+  /** From a dry run, so that exactly what was counted is changed. */
+  asOf: instantSchema.optional(),
+});
+
+export interface Resolved {
+  asOf: string;
+  /** How many were changed, or in a dry run would be. */
+  count: number;
+  /** Matched and left alone: past their deadline, or their content is erased. */
+  expired: number;
+  erased: number;
+  dryRun: boolean;
+}
+
+async function resolve(
+  context: Context,
+  state: FailedState,
+  resolution: Resolution,
+  input: z.output<typeof selection>,
+  includeExpired = true,
+): Promise<Resolved> {
+  const { db, actor } = context;
+  const { all, dryRun, asOf: counted, ...chosen } = input;
+  if (!all && Object.values(chosen).every((value) => value === undefined)) {
+    throw new PostriderError(
+      "invalid_input",
+      "Say which deliveries: give their ids, a filter such as --channel, or --all",
+    );
+  }
+  const census = await countFailed(db, state, chosen);
+  const expired = includeExpired ? 0 : census.expired;
+  const erased = resolution === "replayed" || resolution === "resent" ? census.erased : 0;
+  const total = census.matched - expired - erased;
+  const asOf = counted ?? census.asOf;
+  if (dryRun || total === 0) return { asOf, count: total, expired, erased, dryRun };
+
+  const auditId = await addAudit(db, { actor, action: resolution, selection: { state, ...chosen }, affected: 0 });
+  let count = 0;
+  // Each batch commits by itself, so a replay that is interrupted has lost nothing and can be run again.
+  for (let after: string | undefined; ; ) {
+    const batch = await db.transaction(async (tx) => {
+      const changed = await resolveIfStillFailed(tx, {
+        state,
+        resolution,
+        filters: chosen,
+        asOf,
+        after,
+        includeExpired,
+        actor,
+        limit: BATCH,
+      });
+      await addToAudit(tx, auditId, changed.length);
+      return changed;
+    });
+    if (batch.length === 0) return { asOf, count, expired, erased, dryRun };
+    if (resolution === "discarded") for (const delivery of batch) emitEnding(context.emit, "skipped", delivery);
+    if (resolution === "marked_sent") for (const delivery of batch) emitEnding(context.emit, "accepted", delivery);
+    after = batch.at(-1)?.deliveryId;
+    count += batch.length;
+    context.onProgress?.(count, total);
+  }
+}
+
+function listing(group: string, state: FailedState) {
+  return operation({
+    name: `${group}/list`,
+    summary: `Lists ${state} deliveries, newest first`,
+    method: "GET",
+    audience: "operator",
+    input: z.strictObject({ ...filters, ids, limit, cursor: z.guid(BAD_CURSOR).optional() }),
+    async run({ db }, { limit, cursor, ...chosen }) {
+      return page(await listFailed(db, state, chosen, cursor, limit + 1), limit, (last) => last.id);
+    },
+  });
+}
+
+function causes(group: string, state: FailedState) {
+  return operation({
+    name: `${group}/causes`,
+    summary: `Counts ${state} deliveries by channel, provider, notification and reason`,
+    method: "GET",
+    audience: "operator",
+    input: z.strictObject(filters),
+    run: async ({ db }, chosen) => ({ causes: await listCauses(db, state, chosen) }),
+  });
+}
+
+function resolving(name: string, summary: string, state: FailedState, resolution: Resolution) {
+  return operation({
+    name,
+    summary,
+    method: "POST",
+    audience: "operator",
+    input: selection,
+    run: (context, input) => resolve(context, state, resolution, input),
+  });
+}
+
+export const dlq = {
+  list: listing("dlq", "dead"),
+  causes: causes("dlq", "dead"),
+  show: operation({
+    name: "dlq/show",
+    summary: "Shows one delivery with its attempts, and its payload unless that is sensitive or erased",
+    method: "GET",
+    audience: "operator",
+    input: z.strictObject({ id: deliveryId }),
+    async run({ db }, { id }) {
+      const found = await findDelivery(db, id);
+      if (!found) throw new PostriderError("not_found", `No delivery has the id ${id}. Retention may have removed it.`);
+      const { sendId, ...delivery } = found;
+      return { ...delivery, payload: await findVisiblePayload(db, sendId), history: await listAttempts(db, [id]) };
+    },
+  }),
+  replay: operation({
+    name: "dlq/replay",
+    summary: "Sends dead deliveries again, with a new retry budget and deadline",
+    method: "POST",
+    audience: "operator",
+    input: selection.extend({ ignoreDeadline: z.boolean().default(false) }),
+    run: (context, { ignoreDeadline, ...input }) => resolve(context, "dead", "replayed", input, ignoreDeadline),
+  }),
+  discard: resolving("dlq/discard", "Gives up on dead deliveries for good", "dead", "discarded"),
+};
+
+export const uncertain = {
+  list: listing("uncertain", "uncertain"),
+  causes: causes("uncertain", "uncertain"),
+  resend: resolving(
+    "uncertain/resend",
+    "Sends uncertain deliveries again, at the risk of a duplicate",
+    "uncertain",
+    "resent",
+  ),
+  markSent: resolving(
+    "uncertain/mark-sent",
+    "Records uncertain deliveries as accepted, at the risk of a loss",
+    "uncertain",
+    "marked_sent",
+  ),
+};

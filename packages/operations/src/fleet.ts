@@ -1,0 +1,121 @@
+import { CHANNELS, nameSchema, type Pause, PostriderError, type Settings, tenantIdSchema } from "@postrider/core";
+import {
+  addAudit,
+  addPause,
+  listAudit,
+  listBacklogs,
+  listGates,
+  listLiveProcesses,
+  listPauses,
+  probeNow,
+  readOutboxDepth,
+  removePauses,
+  requireInstallation,
+} from "@postrider/store";
+import { z } from "zod";
+import { BAD_CURSOR, limit, operation, page } from "./operation.ts";
+
+export const status = operation({
+  name: "status",
+  summary: "Shows the backlog, what holds it back, and who is running",
+  method: "GET",
+  audience: "operator",
+  input: z.strictObject({}),
+  async run({ db }) {
+    const [{ environment, backend }, outbox, channels, gates, pauses, processes] = await Promise.all([
+      requireInstallation(db, {}),
+      readOutboxDepth(db),
+      listBacklogs(db),
+      listGates(db),
+      listPauses(db),
+      listLiveProcesses(db),
+    ]);
+    return { environment, backend, outbox, channels, gates, pauses, processes };
+  },
+});
+
+const scope = z.strictObject({
+  channel: z.enum(CHANNELS).optional(),
+  provider: nameSchema.optional(),
+  tenant: tenantIdSchema.optional(),
+  notification: nameSchema.optional(),
+  all: z.boolean().default(false),
+});
+
+function pauseOf({ channel, provider, tenant, notification, all }: z.output<typeof scope>): Pause {
+  if (all === Boolean(channel ?? provider ?? tenant ?? notification)) {
+    throw new PostriderError(
+      "invalid_input",
+      "Give either --all, or some of --channel, --provider, --tenant and --notification",
+    );
+  }
+  return {
+    channel: channel ?? null,
+    provider: provider ?? null,
+    tenant: tenant ?? null,
+    notification: notification ?? null,
+  };
+}
+
+/** A pause with a typing error would stop nothing, while its operator believed that it had. */
+function refuseUnknownNames(settings: Settings, { provider, notification }: Pause): void {
+  const providers = Object.values(settings.channels).flatMap((channel) => channel.providers.map(({ name }) => name));
+  const known = { provider: providers, notification: [...settings.notifications.keys()] };
+  for (const [field, name] of [
+    ["provider", provider],
+    ["notification", notification],
+  ] as const) {
+    if (name && !known[field].includes(name)) {
+      throw new PostriderError(
+        "invalid_input",
+        `${field}: "${name}" is not in the config; use one of ${known[field].join(", ")}`,
+      );
+    }
+  }
+}
+
+export const pause = operation({
+  name: "pause",
+  summary: "Holds the deliveries that match every given field. They wait, spending no attempts, until their deadline",
+  method: "POST",
+  audience: "operator",
+  input: scope,
+  run: ({ db, actor, settings }, input) =>
+    db.transaction(async (tx) => {
+      if (settings) refuseUnknownNames(settings, pauseOf(input));
+      await addPause(tx, pauseOf(input), actor);
+      await addAudit(tx, { actor, action: "paused", selection: input, affected: 1 });
+      return { pauses: await listPauses(tx) };
+    }),
+});
+
+export const resume = operation({
+  name: "resume",
+  summary: "Lifts the pause with exactly this scope, or all, and probes its open circuits at once",
+  method: "POST",
+  audience: "operator",
+  input: scope,
+  run: ({ db, actor }, input) =>
+    db.transaction(async (tx) => {
+      const wanted = pauseOf(input);
+      const lifted = await removePauses(tx, input.all ? undefined : wanted);
+      const probing = wanted.tenant || wanted.notification ? 0 : await probeNow(tx, wanted);
+      await addAudit(tx, { actor, action: "resumed", selection: input, affected: lifted.length });
+      return { lifted, probing, pauses: await listPauses(tx) };
+    }),
+});
+
+export const audit = operation({
+  name: "audit",
+  summary: "Lists who did what, newest first",
+  method: "GET",
+  audience: "operator",
+  input: z.strictObject({
+    limit,
+    cursor: z
+      .string()
+      .regex(/^\d{1,18}$/, BAD_CURSOR)
+      .optional(),
+  }),
+  run: async ({ db }, { limit, cursor }) => page(await listAudit(db, cursor, limit + 1), limit, (last) => last.id),
+});

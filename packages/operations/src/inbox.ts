@@ -1,0 +1,53 @@
+import { recipientIdSchema } from "@postrider/core";
+import { countUnread, listInbox, stampInboxItems } from "@postrider/store";
+import { z } from "zod";
+import { BAD_CURSOR, limit, operation, page, tenant } from "./operation.ts";
+
+const owner = z.strictObject({ tenant, recipient: recipientIdSchema });
+
+const cursor = z
+  .string()
+  .transform((text) => text.split("_"))
+  .pipe(z.tuple([z.iso.datetime(BAD_CURSOR), z.guid(BAD_CURSOR)], BAD_CURSOR))
+  .transform(([createdAt, id]) => ({ createdAt, id }));
+
+function stamping(name: string, summary: string, column: "read_at" | "archived_at") {
+  return operation({
+    name,
+    summary,
+    method: "POST",
+    audience: "application",
+    input: owner.extend({
+      ids: z.union([z.literal("all"), z.array(z.guid()).max(1000)], 'must be a list of ids, or "all"'),
+    }),
+    run: async ({ db }, { ids, ...whose }) => ({
+      changed: await stampInboxItems(db, whose, column, ids === "all" ? undefined : ids),
+    }),
+  });
+}
+
+export const inbox = {
+  list: operation({
+    name: "inbox/list",
+    summary: "Lists a recipient's inbox, newest first",
+    method: "GET",
+    audience: "application",
+    input: owner.extend({
+      show: z.enum(["inbox", "unread", "archived"]).default("inbox"),
+      limit,
+      cursor: cursor.optional(),
+    }),
+    run: async ({ db }, { show, limit, cursor, ...whose }) =>
+      page(await listInbox(db, whose, show, limit + 1, cursor), limit, (last) => `${last.createdAt}_${last.id}`),
+  }),
+  unreadCount: operation({
+    name: "inbox/unread-count",
+    summary: "Counts the items that are neither read nor archived",
+    method: "GET",
+    audience: "application",
+    input: owner,
+    run: async ({ db }, whose) => ({ unread: await countUnread(db, whose) }),
+  }),
+  markRead: stamping("inbox/mark-read", "Marks items as read", "read_at"),
+  archive: stamping("inbox/archive", "Moves items out of the inbox", "archived_at"),
+};

@@ -1,0 +1,87 @@
+import {
+  DEFAULT_TENANT,
+  type Emit,
+  PostriderError,
+  parse,
+  type Settings,
+  TENANT_REQUIRED,
+  tenantIdSchema,
+} from "@postrider/core";
+import type { Queryable } from "@postrider/store";
+import { z } from "zod";
+
+/** A pool, or a caller's transaction, whose `transaction` only runs the work inside it. */
+export interface Store extends Queryable {
+  transaction<T>(work: (tx: Queryable) => Promise<T>): Promise<T>;
+}
+
+export interface Context {
+  db: Store;
+  /** Who is acting, for the record. */
+  actor: string;
+  emit: Emit;
+  /** Absent where no config was loaded. */
+  settings?: Settings | undefined;
+  onProgress?(done: number, total: number): void;
+}
+
+/** Defined once, for the client, the CLI, both HTTP APIs and the dashboard. */
+export interface Operation<Schema extends z.ZodType = z.ZodType, Result = unknown> {
+  /** Such as "dlq/replay". It is served at `/v1/` and this name. */
+  name: string;
+  summary: string;
+  /** A GET takes its input from the query, so that input must be flat. */
+  method: "GET" | "POST";
+  /** An `application` operation is on ingest too, behind the publish token. */
+  audience: "application" | "operator";
+  input: Schema;
+  run(context: Context, input: z.output<Schema>): Promise<Result>;
+}
+
+export type InputOf<O extends Operation> = z.input<O["input"]>;
+export type ResultOf<O extends Operation> = Awaited<ReturnType<O["run"]>>;
+
+export function operation<Schema extends z.ZodType, Result>(
+  definition: Operation<Schema, Result>,
+): Operation<Schema, Result> {
+  return definition;
+}
+
+export async function perform<O extends Operation>(
+  context: Context,
+  chosen: O,
+  input: InputOf<O>,
+): Promise<ResultOf<O>> {
+  const parsed = parse(chosen.input, input);
+  const tenantDefaults =
+    (parsed as { tenant?: unknown }).tenant === DEFAULT_TENANT && !(input as { tenant?: unknown }).tenant;
+  if (tenantDefaults && context.settings?.requireTenant) {
+    throw new PostriderError("invalid_input", TENANT_REQUIRED);
+  }
+  return (await chosen.run(context, parsed)) as ResultOf<O>;
+}
+
+export function requireSettings({ settings }: Context): Settings {
+  if (settings) return settings;
+  throw new PostriderError(
+    "invalid_config",
+    "This needs the config. Run it beside postrider.config.ts, or name the file with --config.",
+  );
+}
+
+export const tenant = tenantIdSchema.default(DEFAULT_TENANT);
+export const deliveryId = z.guid("must be a delivery's id");
+export const limit = z.coerce.number<number>().int().min(1).max(1000).default(50);
+
+export const BAD_CURSOR = "must be the cursor that the previous page gave";
+
+/** `rows` were read with a limit one higher than `size`, which shows whether another page follows. */
+export function page<Row>(
+  rows: Row[],
+  size: number,
+  cursorOf: (last: Row) => string,
+): { items: Row[]; cursor: string | null } {
+  const items = rows.slice(0, size);
+  const last = items.at(-1);
+  return { items, cursor: last !== undefined && rows.length > size ? cursorOf(last) : null };
+}

@@ -1,0 +1,53 @@
+import { ALL, CHANNELS, nameSchema, recipientIdSchema, scopeOf } from "@postrider/core";
+import { clearPreference, listPreferences, type PreferenceKey, type Queryable, setPreference } from "@postrider/store";
+import { z } from "zod";
+import { operation, tenant } from "./operation.ts";
+
+/** With neither a category nor a notification it covers everything, and with no channel, all channels. */
+const choice = {
+  tenant,
+  category: nameSchema.optional(),
+  notification: nameSchema.optional(),
+  channel: z.enum(CHANNELS).optional(),
+  /** Null forgets the choice. */
+  enabled: z.boolean().nullable(),
+};
+
+type Choice = z.output<z.ZodObject<typeof choice>>;
+
+const oneScope = ({ category, notification }: Choice): boolean => !(category && notification);
+const ONE_SCOPE = "give a category or a notification, and not both";
+
+async function choose(db: Queryable, recipient: string, input: Choice): Promise<{ enabled: boolean | null }> {
+  const { enabled } = input;
+  const key: PreferenceKey = { tenant: input.tenant, recipient, scope: scopeOf(input), channel: input.channel ?? ALL };
+  await (enabled === null ? clearPreference(db, key) : setPreference(db, key, enabled));
+  return { enabled };
+}
+
+export const preferences = {
+  set: operation({
+    name: "preferences/set",
+    summary: "Opts a recipient out of, or into, everything, a category or a notification, on all channels or one",
+    method: "POST",
+    audience: "application",
+    input: z.strictObject({ ...choice, recipient: recipientIdSchema }).refine(oneScope, ONE_SCOPE),
+    run: ({ db }, input) => choose(db, input.recipient, input),
+  }),
+  setDefault: operation({
+    name: "preferences/set-default",
+    summary: "Sets what holds for a tenant's recipients until they choose for themselves",
+    method: "POST",
+    audience: "application",
+    input: z.strictObject(choice).refine(oneScope, ONE_SCOPE),
+    run: ({ db }, input) => choose(db, "", input),
+  }),
+  list: operation({
+    name: "preferences/list",
+    summary: "Lists a recipient's choices, then the tenant's defaults",
+    method: "GET",
+    audience: "application",
+    input: z.strictObject({ tenant, recipient: recipientIdSchema.optional() }),
+    run: async ({ db }, { tenant, recipient = "" }) => ({ preferences: await listPreferences(db, tenant, recipient) }),
+  }),
+};

@@ -1,0 +1,127 @@
+import { randomBytes } from "node:crypto";
+import {
+  DAY,
+  deviceText,
+  displayAddress,
+  duration,
+  PostriderError,
+  type Profile,
+  readProfile,
+  recipientIdSchema,
+  recipientSchema,
+  webhookSecretSchema,
+} from "@postrider/core";
+import {
+  addAudit,
+  eraseRecipient,
+  findRecipient,
+  listPreferences,
+  listSuppressions,
+  listTopicsOf,
+  readClockAndTenants,
+  upsertRecipients,
+} from "@postrider/store";
+import { z } from "zod";
+import { operation, tenant } from "./operation.ts";
+
+export const RECIPIENTS_PER_CALL = 1000;
+
+const one = z.strictObject({ tenant, id: recipientIdSchema });
+
+function withoutSecrets({ webhook, slack, push, ...rest }: Profile) {
+  const url = webhook && new URL(webhook.url);
+  return {
+    ...rest,
+    slack: slack && displayAddress("slack", slack),
+    push: push?.map((device) => ({ service: device.service, device: displayAddress("push", deviceText(device)) })),
+    webhook: url && { url: url.origin + url.pathname, previousSecretUntil: webhook.previous?.until },
+  };
+}
+
+export const recipients = {
+  set: operation({
+    name: "recipients/set",
+    summary: "Stores a recipient. A field that is left out is kept, and null clears one",
+    method: "POST",
+    audience: "application",
+    input: recipientSchema.extend({ tenant }),
+    async run({ db }, { tenant, ...patch }) {
+      await upsertRecipients(db, tenant, [patch]);
+      return { id: patch.id };
+    },
+  }),
+  setMany: operation({
+    name: "recipients/set-many",
+    summary: "Stores many recipients at once, all or none",
+    method: "POST",
+    audience: "application",
+    input: z.strictObject({
+      tenant,
+      recipients: z.array(z.unknown()).max(RECIPIENTS_PER_CALL).pipe(z.array(recipientSchema)),
+    }),
+    async run({ db }, { tenant, recipients }) {
+      await upsertRecipients(db, tenant, recipients);
+      return { stored: recipients.length };
+    },
+  }),
+  get: operation({
+    name: "recipients/get",
+    summary: "Shows a recipient's profile, preferences, topics and suppressions, without secrets",
+    method: "GET",
+    audience: "application",
+    input: one,
+    async run({ db }, { tenant, id }) {
+      const stored = await findRecipient(db, tenant, id);
+      const preferences = await listPreferences(db, tenant, id);
+      const topics = await listTopicsOf(db, tenant, id);
+      if (!stored && topics.length === 0 && preferences.every((it) => it.isDefault)) {
+        throw new PostriderError("not_found", `Nothing is stored for the recipient "${id}" in the tenant "${tenant}".`);
+      }
+      const { profile, problems } = readProfile(null, stored?.profile ?? null, {});
+      const found = await listSuppressions(db, { hashes: Object.values(stored?.hashes ?? {}).flat() }, 1000);
+      const suppressions = found.filter((it) => (it.tenant ?? tenant) === tenant);
+      return {
+        tenant,
+        id,
+        ...withoutSecrets(profile),
+        problems: Object.values(problems),
+        preferences,
+        topics,
+        suppressions,
+      };
+    },
+  }),
+  rotateWebhookSecret: operation({
+    name: "recipients/rotate-webhook-secret",
+    summary: "Gives an endpoint a new secret, and signs with the old one too until the overlap ends",
+    method: "POST",
+    audience: "application",
+    input: one.extend({ secret: webhookSecretSchema.optional(), overlap: duration().default(DAY) }),
+    run: ({ db }, { tenant, id, secret = `whsec_${randomBytes(32).toString("base64")}`, overlap }) =>
+      db.transaction(async (tx) => {
+        const stored = await findRecipient(tx, tenant, id, { lock: true });
+        const { webhook } = readProfile(null, stored?.profile ?? null, {}).profile;
+        if (!webhook) throw new PostriderError("not_found", `The recipient "${id}" has no webhook. Store one first.`);
+        // A retry of this call must not push out the secret that the receiver still uses.
+        if (webhook.secret === secret) return { secret, previousSecretUntil: webhook.previous?.until ?? null };
+        const until = new Date((await readClockAndTenants(tx, [])).now + overlap).toISOString();
+        await upsertRecipients(tx, tenant, [
+          { id, webhook: { url: webhook.url, secret, previous: { secret: webhook.secret, until } } },
+        ]);
+        return { secret, previousSecretUntil: until };
+      }),
+  }),
+  erase: operation({
+    name: "recipients/erase",
+    summary: "Removes a person from every table and stops what waits. Only hashed suppressions stay",
+    method: "POST",
+    audience: "application",
+    input: one,
+    run: ({ db, actor }, { tenant, id }) =>
+      db.transaction(async (tx) => {
+        const erased = await eraseRecipient(tx, tenant, id);
+        await addAudit(tx, { actor, action: "erased a recipient", selection: { tenant }, affected: erased.sends });
+        return erased;
+      }),
+  }),
+};

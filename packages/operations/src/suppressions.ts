@@ -1,0 +1,62 @@
+import {
+  addressHash,
+  boundedText,
+  CHANNELS,
+  PostriderError,
+  phoneSchema,
+  SUPPRESSION_WORDS,
+  type SuppressionReason,
+  tenantIdSchema,
+} from "@postrider/core";
+import { addAudit, liftSuppressions, listSuppressions } from "@postrider/store";
+import { z } from "zod";
+import { limit, operation, page } from "./operation.ts";
+
+/** An address, or the hash that the list shows: an erased person's suppression has nothing else. */
+const address = boundedText(4096);
+
+function hashesOf(text: string): string[] {
+  const phone = phoneSchema.safeParse(text).data;
+  return [text, ...CHANNELS.map((channel) => addressHash(channel, (channel === "sms" && phone) || text.trim()))];
+}
+
+const narrowing = {
+  channel: z.enum(CHANNELS).optional(),
+  tenant: tenantIdSchema.optional(),
+  reason: z.enum(Object.keys(SUPPRESSION_WORDS) as SuppressionReason[]).optional(),
+};
+
+export const suppressions = {
+  list: operation({
+    name: "suppressions/list",
+    summary: "Lists suppressed addresses",
+    method: "GET",
+    audience: "operator",
+    input: z.strictObject({ ...narrowing, address: address.optional(), limit, cursor: boundedText(200).optional() }),
+    async run({ db }, { address, limit, cursor, ...wanted }) {
+      const found = await listSuppressions(
+        db,
+        { ...wanted, hashes: address ? hashesOf(address) : undefined },
+        limit + 1,
+        cursor,
+      );
+      return page(found, limit, (last) => last.hash + (last.tenant ?? ""));
+    },
+  }),
+  lift: operation({
+    name: "suppressions/lift",
+    summary: "Lets messages go to an address again, or enables a webhook endpoint again",
+    method: "POST",
+    audience: "operator",
+    input: z.strictObject({ ...narrowing, address }),
+    run: ({ db, actor }, { address, ...wanted }) =>
+      db.transaction(async (tx) => {
+        const lifted = await liftSuppressions(tx, { ...wanted, hashes: hashesOf(address) });
+        if (lifted.length === 0)
+          throw new PostriderError("not_found", "No such suppression. `postrider suppressions list` shows them.");
+        const selection = { hashes: lifted.map(({ hash }) => hash) };
+        await addAudit(tx, { actor, action: "lifted a suppression", selection, affected: lifted.length });
+        return { lifted };
+      }),
+  }),
+};

@@ -1,0 +1,41 @@
+import { PostriderError, tenantIdSchema, tenantSettingsSchema } from "@postrider/core";
+import { findTenant, upsertTenant } from "@postrider/store";
+import { z } from "zod";
+import { operation } from "./operation.ts";
+
+type Fields = typeof tenantSettingsSchema.shape;
+
+const clearable = Object.fromEntries(
+  Object.entries(tenantSettingsSchema.shape).map(([name, field]) => [name, field.nullish()]),
+) as {
+  [Name in keyof Fields]: z.ZodOptional<z.ZodNullable<Fields[Name]>>;
+};
+
+export const tenants = {
+  set: operation({
+    name: "tenants/set",
+    summary: "Stores a tenant's defaults, template data and rate limits. A field left out is kept, and null clears one",
+    method: "POST",
+    audience: "application",
+    input: z.strictObject({ id: tenantIdSchema, ...clearable }),
+    async run({ db }, { id, ...patch }) {
+      await upsertTenant(db, id, patch);
+      return { id };
+    },
+  }),
+  get: operation({
+    name: "tenants/get",
+    summary: "Shows a tenant's settings, in the form that tenants/set takes",
+    method: "GET",
+    audience: "application",
+    input: z.strictObject({ id: tenantIdSchema }),
+    async run({ db }, { id }) {
+      const settings = await findTenant(db, id);
+      if (!settings) throw new PostriderError("not_found", `Nothing is stored for the tenant "${id}".`);
+      const limits = Object.entries(settings.rateLimits ?? {}).map(
+        ([channel, { max, per }]) => [channel, { max, per: `${per}ms` as const }] as const,
+      );
+      return { id, ...settings, rateLimits: Object.fromEntries(limits) };
+    },
+  }),
+};

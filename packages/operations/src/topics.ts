@@ -1,0 +1,40 @@
+import { keySchema, recipientIdSchema } from "@postrider/core";
+import { listTopicMembers, subscribe, unsubscribe } from "@postrider/store";
+import { z } from "zod";
+import { limit, operation, page, tenant } from "./operation.ts";
+
+const members = z.strictObject({
+  tenant,
+  topic: keySchema,
+  recipients: z.array(recipientIdSchema).max(10_000, "must list at most 10,000 ids; call again for the rest"),
+});
+
+export const topics = {
+  subscribe: operation({
+    name: "topics/subscribe",
+    summary: "Adds recipients to a topic",
+    method: "POST",
+    audience: "application",
+    input: members,
+    run: async ({ db }, { tenant, topic, recipients }) => ({ added: await subscribe(db, tenant, topic, recipients) }),
+  }),
+  unsubscribe: operation({
+    name: "topics/unsubscribe",
+    summary: "Takes recipients out of a topic",
+    method: "POST",
+    audience: "application",
+    input: members,
+    run: async ({ db }, { tenant, topic, recipients }) => ({
+      removed: await unsubscribe(db, tenant, topic, recipients),
+    }),
+  }),
+  list: operation({
+    name: "topics/list",
+    summary: "Lists a topic's subscribers",
+    method: "GET",
+    audience: "application",
+    input: z.strictObject({ tenant, topic: keySchema, limit, cursor: recipientIdSchema.optional() }),
+    run: async ({ db }, { tenant, topic, limit, cursor }) =>
+      page(await listTopicMembers(db, tenant, topic, limit + 1, cursor), limit, (last) => last),
+  }),
+};
