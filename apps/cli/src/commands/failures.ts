@@ -1,0 +1,156 @@
+import { describeReason, dlq, type InputOf, type Resolved, type ResultOf, uncertain } from "@postrider/operations";
+import type { Command } from "commander";
+import { confirm, count, progress, show, table } from "../output.ts";
+import { CURSOR_FLAG, LIMIT_FLAG, type Paging, showList } from "../paging.ts";
+import { action } from "../session.ts";
+import { readTime } from "../time-flag.ts";
+
+type Selection = InputOf<typeof dlq.discard> & { yes?: boolean };
+
+function selecting(group: Command, name: string, description: string): Command {
+  return group
+    .command(name)
+    .description(description)
+    .argument("[ids...]", "deliveries' ids")
+    .option("--channel <channel>")
+    .option("--provider <name>")
+    .option("--notification <id>")
+    .option("--tenant <id>")
+    .option("--reason <reason>")
+    .option("--since <time>", 'failed at or after this time, or this long ago ("2h")', readTime)
+    .option("--until <time>", "failed before this time", readTime)
+    .option("--all", "every one");
+}
+
+const idsOf = (args: string[]): string[] | undefined => (args.length > 0 ? args : undefined);
+
+function addList(group: Command, operation: typeof dlq.list, none: string): void {
+  action<Paging & Omit<Selection, "dryRun" | "asOf">>(
+    selecting(group, "list", "list them, newest first")
+      .option(...LIMIT_FLAG)
+      .option(...CURSOR_FLAG),
+    ({ call, options: { all: _all, ...options }, args, json }) =>
+      showList(
+        json,
+        options,
+        (paging) => call(operation, { ...options, ...paging, ids: idsOf(args) }),
+        (items) =>
+          items.length === 0
+            ? [none]
+            : table(items, {
+                ID: (it) => it.id,
+                SINCE: (it) => it.changedAt,
+                NOTIFICATION: (it) => it.notification,
+                KEY: (it) => it.idempotencyKey,
+                RECIPIENT: (it) => it.recipient || null,
+                CHANNEL: (it) => it.channel,
+                REASON: (it) => it.reason,
+                DETAIL: (it) => it.detail?.replace(/\s+/g, " ").slice(0, 100),
+              }),
+      ),
+  );
+}
+
+interface Words {
+  verb: string;
+  done: string;
+  things(number: number): string;
+  risk: string;
+}
+
+function addResolution(command: Command, operation: typeof dlq.discard, { verb, done, things, risk }: Words): void {
+  const describe = ({ count: number, expired, erased, dryRun }: Resolved): string[] => [
+    dryRun ? `Would ${verb.toLowerCase()} ${things(number)}.` : `${done} ${things(number)}.`,
+    ...(expired > 0 ? [`Left ${expired} whose deadline had passed. --ignore-deadline sends those too.`] : []),
+    ...(erased > 0 ? [`Left ${erased} whose content retention has erased. Publish those again.`] : []),
+  ];
+  action<Selection>(
+    command.option("--dry-run", "count them, and change nothing").option("-y, --yes", "skip the question"),
+    async ({ call, options: { yes, ...options }, args, json }) => {
+      const selection = { ...options, ids: idsOf(args) };
+      const counted = await call(operation, { ...selection, dryRun: true });
+      if (options.dryRun) return show({ json }, counted, describe);
+      if (!yes && counted.count > 0) await confirm(`${verb} ${things(counted.count)}? ${risk}`);
+      const report = progress();
+      const resolved = await call(operation, { ...selection, asOf: counted.asOf }, (soFar, total) =>
+        report(`${done} ${soFar} of ${total}`),
+      );
+      show({ json }, resolved, (result) => [
+        ...describe(result),
+        ...(args.length > result.count + result.expired + result.erased
+          ? [
+              `Some of those ids are not in \`${command.parent?.name()} list\`. \`postrider timeline ID\` says where they stand.`,
+            ]
+          : []),
+      ]);
+    },
+  );
+}
+
+function describeDelivery(delivery: ResultOf<typeof dlq.show>): string[] {
+  const { id, notification, recipient, channel, tenant, idempotencyKey, state, reason, detail, payload, history } =
+    delivery;
+  return [
+    `${id}: ${notification} to ${recipient} by ${channel} (tenant ${tenant}, key ${idempotencyKey})`,
+    `State: ${state}${reason ? `, ${reason}: ${describeReason(reason, detail)}` : ""}`,
+    `Payload: ${payload === null ? "not shown, since it is sensitive, erased or a digest's" : JSON.stringify(payload)}`,
+    ...(history.length === 0
+      ? ["No provider was called."]
+      : table(history, {
+          AT: (it) => it.at,
+          PROVIDER: (it) => it.provider,
+          OUTCOME: (it) => it.outcome,
+          CODE: (it) => it.code,
+          DETAIL: (it) => it.detail,
+        })),
+  ];
+}
+
+export function addFailureCommands(program: Command): void {
+  const dead = program.command("dlq").description("dead letters: deliveries that are known not to have gone out");
+  const letters = (number: number): string => count(number, "dead letter");
+  addList(dead, dlq.list, "No dead letters.");
+  action(
+    dead.command("show").description("show deliveries, with their attempts").argument("<ids...>"),
+    async ({ call, args, json }) => {
+      const found = await Promise.all(args.map((id) => call(dlq.show, { id })));
+      show({ json }, found.length === 1 ? found[0] : found, () => found.flatMap(describeDelivery));
+    },
+  );
+  addResolution(
+    selecting(dead, "replay", "send them again").option("--ignore-deadline", "send those that expired, too"),
+    dlq.replay,
+    {
+      verb: "Replay",
+      done: "Replayed",
+      things: letters,
+      risk: "They will be sent now.",
+    },
+  );
+  addResolution(selecting(dead, "discard", "give up on them"), dlq.discard, {
+    verb: "Discard",
+    done: "Discarded",
+    things: letters,
+    risk: "They can never be replayed afterwards.",
+  });
+
+  const doubtful = program.command("uncertain").description("deliveries that may or may not have gone out");
+  const things = (number: number): string => count(number, "uncertain delivery", "uncertain deliveries");
+  addList(doubtful, uncertain.list, "No uncertain deliveries.");
+  addResolution(selecting(doubtful, "resend", "send them again, at the risk of a duplicate"), uncertain.resend, {
+    verb: "Resend",
+    done: "Resent",
+    things,
+    risk: "Anyone who did get the first will get it twice.",
+  });
+  addResolution(
+    selecting(doubtful, "mark-sent", "record them as accepted, at the risk of a loss"),
+    uncertain.markSent,
+    {
+      verb: "Mark as sent",
+      done: "Marked as sent",
+      things,
+      risk: "Anyone who did not get it never will.",
+    },
+  );
+}

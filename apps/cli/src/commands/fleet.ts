@@ -1,0 +1,99 @@
+import { formatDuration } from "@postrider/core";
+import { audit, type InputOf, pause, type ResultOf, resume, status } from "@postrider/operations";
+import type { PauseView } from "@postrider/store";
+import type { Command } from "commander";
+import { count, show, table } from "../output.ts";
+import { CURSOR_FLAG, LIMIT_FLAG, type Paging, showList } from "../paging.ts";
+import { action } from "../session.ts";
+
+function describePause({ actor, at, ...scope }: PauseView): string {
+  const flags = Object.entries(scope).flatMap(([name, value]) => (value === null ? [] : [`--${name} ${value}`]));
+  return `Paused: ${flags.join(" ") || "--all"} (by ${actor} at ${at})`;
+}
+
+function describeStatus({
+  environment,
+  backend,
+  outbox,
+  channels,
+  gates,
+  pauses,
+  processes,
+}: ResultOf<typeof status>): string[] {
+  const age = (ms: number | null): string | null => (ms === null ? null : formatDuration(ms));
+  const workersOf = (channel: string): number => processes.filter((process) => process.channel === channel).length;
+  const idle = [...new Set(processes.flatMap(({ channel }) => channel ?? []))].filter(
+    (name) => !channels.some(({ channel }) => channel === name),
+  );
+  const empty = { due: 0, waiting: 0, queued: 0, sending: 0, dead: 0, uncertain: 0, oldestDueMs: null };
+  const rows = [...channels, ...idle.map((channel) => ({ channel, ...empty }))];
+  return [
+    `Environment ${environment}, queue in ${backend}, ${count(processes.filter(({ role }) => role === "planner").length, "planner")} running.`,
+    `Outbox: ${count(outbox.events, "event")}${outbox.events > 0 ? `, the oldest ${age(outbox.oldestMs)} old` : ""}.`,
+    ...table(rows, {
+      CHANNEL: (it) => it.channel,
+      WORKERS: (it) => workersOf(it.channel),
+      DUE: (it) => it.due + it.queued,
+      "OLDEST DUE": (it) => age(it.oldestDueMs),
+      LATER: (it) => it.waiting,
+      SENDING: (it) => it.sending,
+      DEAD: (it) => it.dead,
+      UNCERTAIN: (it) => it.uncertain,
+    }),
+    ...gates.map(
+      (gate) => `Held: ${gate.key}, ${gate.kind} (${gate.code}) since ${gate.since}; next probe at ${gate.nextProbeAt}`,
+    ),
+    ...pauses.map(describePause),
+  ];
+}
+
+function scoped(command: Command): Command {
+  return command
+    .option("--channel <channel>")
+    .option("--provider <name>")
+    .option("--tenant <id>")
+    .option("--notification <id>")
+    .option("--all", "everything");
+}
+
+export function addFleetCommands(program: Command): void {
+  action(
+    program.command("status").description("show the backlog, what holds it back, and who is running"),
+    async (invocation) => show(invocation, await invocation.call(status, {}), describeStatus),
+  );
+  action<InputOf<typeof pause>>(
+    scoped(program.command("pause").description("hold the deliveries that match every flag given")),
+    async ({ call, options, json }) =>
+      show({ json }, await call(pause, options), ({ pauses }) => pauses.map(describePause)),
+    { config: "if it loads" },
+  );
+  action<InputOf<typeof resume>>(
+    scoped(program.command("resume").description("lift a pause, and probe its open circuits now")),
+    async ({ call, options, json }) =>
+      show({ json }, await call(resume, options), ({ lifted, probing, pauses }) => [
+        `Lifted ${count(lifted.length, "pause")}${probing > 0 ? `, and probing ${count(probing, "circuit")} now` : ""}.`,
+        ...pauses.map((still) => `Still in force. ${describePause(still)}`),
+      ]),
+  );
+  action<Paging>(
+    program
+      .command("audit")
+      .description("list who did what, newest first")
+      .option(...LIMIT_FLAG)
+      .option(...CURSOR_FLAG),
+    ({ call, options, json }) =>
+      showList(
+        json,
+        options,
+        (paging) => call(audit, paging),
+        (entries) =>
+          table(entries, {
+            AT: (it) => it.at,
+            WHO: (it) => it.actor,
+            DID: (it) => it.action,
+            COUNT: (it) => it.affected,
+            SELECTION: (it) => JSON.stringify(it.selection),
+          }),
+      ),
+  );
+}

@@ -1,0 +1,53 @@
+import { type Command, InvalidArgumentError } from "commander";
+import type { Wanted } from "../run-roles.ts";
+
+function readPort(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) < 65_536) return Number(text);
+  throw new InvalidArgumentError("Give a number from 0 to 65535.");
+}
+
+function withIngest(command: Command): Command {
+  return command
+    .option("--port <port>", "ingest's port", readPort, 8080)
+    .option("--host <host>", "ingest's address", "0.0.0.0");
+}
+
+// The servers and queues load only when a role runs, which keeps the other commands quick.
+function role(command: Command, wanted: Omit<Wanted, "name"> | ((args: string[]) => Omit<Wanted, "name">)): void {
+  command
+    .option("--admin-port <port>", "serve the admin API, the dashboard, /metrics and the health routes", readPort)
+    .option("--admin-host <host>", "the admin port's address", "127.0.0.1")
+    .action(async () => {
+      const { runRoles } = await import("../run-roles.ts");
+      await runRoles(command.optsWithGlobals(), {
+        name: command.name(),
+        ...(typeof wanted === "function" ? wanted(command.args) : wanted),
+      });
+    });
+}
+
+export function addRoleCommands(program: Command): void {
+  const dev = program
+    .command("dev")
+    .description("run everything, capturing messages in place of sending them")
+    .option("--database-url <url>", "use your local database (default: a store in memory)")
+    .option("--port <port>", "ingest's port (default: 8080, or a free one)", readPort)
+    .option("--admin-port <port>", "the dashboard's port (default: 8081, or a free one)", readPort)
+    .action(async () => (await import("../run-dev.ts")).runDev(dev.optsWithGlobals()));
+
+  role(withIngest(program.command("start").description("run ingest, a planner and every worker in one process")), {
+    planner: true,
+    workers: [],
+  });
+  role(
+    withIngest(program.command("ingest").description("take events, delivery reports and unsubscribes over HTTP")),
+    {},
+  );
+  role(program.command("planner").description("turn events into deliveries, feed the queues and run the sweeps"), {
+    planner: true,
+  });
+  role(
+    program.command("worker").description("send deliveries").argument("[channels...]", "(default: all)"),
+    (workers) => ({ workers }),
+  );
+}

@@ -1,0 +1,72 @@
+import { existsSync, writeFileSync } from "node:fs";
+import { PostriderError } from "@postrider/core";
+import { listAppliedMigrations, migrate, migrationScript } from "@postrider/store";
+import type { Command } from "commander";
+import { CONFIG_NAMES } from "../config-file.ts";
+import { actorOf, databaseUrl, type GlobalOptions, openDatabase, stamp } from "../environment.ts";
+import { print, show, tell } from "../output.ts";
+import { SCAFFOLD } from "../scaffold.ts";
+
+function init(): void {
+  const existing = CONFIG_NAMES.find((name) => existsSync(name));
+  if (existing)
+    throw new PostriderError(
+      "invalid_input",
+      `${existing} already exists, and was left as it is. Edit it, or run init in another folder.`,
+    );
+  const missing = Object.entries(SCAFFOLD).filter(([name]) => !existsSync(name));
+  for (const [name, text] of missing) writeFileSync(name, text, { flag: "wx" });
+  print(
+    `Wrote ${missing.map(([name]) => name).join(" and ")}. Next:`,
+    "  npx postrider dev                    runs everything, and captures messages",
+    "  npx postrider publish events.jsonl   in a second terminal",
+  );
+}
+
+async function printMigrations(): Promise<void> {
+  const url = process.env.DATABASE_URL;
+  const db = url ? await openDatabase(url, { name: "migrate" }) : undefined;
+  const applied = db ? await listAppliedMigrations(db).finally(db.close) : [];
+  process.stdout.write(`${migrationScript(applied.length)}\n`);
+  tell("After applying this, run `postrider migrate` once: it stamps the environment and sets up the queue.");
+}
+
+interface MigrateFlags extends GlobalOptions {
+  print?: boolean;
+  adopt?: boolean;
+  switchQueue?: boolean;
+}
+
+async function applyMigrations(options: MigrateFlags): Promise<void> {
+  const url = databaseUrl();
+  const { environment, backend } = stamp();
+  const db = await openDatabase(url, { name: "migrate" });
+  const { adopt, switchQueue } = options;
+  const { applied, adopted } = await migrate(db, {
+    environment,
+    backend,
+    adopt,
+    switchQueue,
+    actor: actorOf(options),
+  }).finally(db.close);
+  if (backend === "postgres") await (await import("@postrider/queue")).migratePostgresQueue(url);
+  show(options, { applied, environment, backend, adopted }, () => [
+    applied.length > 0 ? `Applied: ${applied.join(", ")}.` : "The schema is up to date.",
+    `This database belongs to "${environment}", and keeps its queue in ${backend === "redis" ? "Redis" : "Postgres"}.`,
+    ...(adopted
+      ? ["All sending is paused, since the backlog is another environment's. `postrider resume --all` sends it."]
+      : []),
+  ]);
+}
+
+export function addSetupCommands(program: Command): void {
+  program.command("init").description("write a config and an example event into this folder").action(init);
+  const command = program
+    .command("migrate")
+    .description("apply the migrations, and stamp the database with POSTRIDER_ENV")
+    .option("--print", "print the SQL that is due, and change nothing")
+    .option("--adopt", "take over another environment's database, pausing its backlog")
+    .option("--switch-queue", "move the queue between Postgres and Redis")
+    .option("--json", "print JSON")
+    .action(() => (command.opts().print ? printMigrations() : applyMigrations(command.optsWithGlobals())));
+}

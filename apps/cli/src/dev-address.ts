@@ -1,0 +1,30 @@
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+
+/** How other commands in this folder reach a running `postrider dev`. */
+export interface DevAddress {
+  pid: number;
+  url: string;
+  token: string;
+}
+
+const FOLDER = ".postrider";
+const FILE = `${FOLDER}/dev.json`;
+
+/** Returns a function that takes it down again. */
+export function postDevAddress(address: Omit<DevAddress, "pid">): () => void {
+  mkdirSync(FOLDER, { recursive: true });
+  writeFileSync(`${FOLDER}/.gitignore`, "*\n");
+  writeFileSync(FILE, JSON.stringify({ ...address, pid: process.pid }), { mode: 0o600 });
+  return () => rmSync(FILE, { force: true });
+}
+
+export function findDevAddress(): DevAddress | undefined {
+  try {
+    const address = JSON.parse(readFileSync(FILE, "utf8")) as DevAddress;
+    // Throws if that process was killed and left its file behind.
+    process.kill(address.pid, 0);
+    return address;
+  } catch {
+    return undefined;
+  }
+}

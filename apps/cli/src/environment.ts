@@ -1,0 +1,57 @@
+import { hostname, userInfo } from "node:os";
+import { messageOf, PostriderError } from "@postrider/core";
+import { type Backend, type ConnectOptions, connect, type Db, ping, type Stamp } from "@postrider/store";
+
+export interface GlobalOptions {
+  config?: string;
+  actor?: string;
+  json?: boolean;
+}
+
+function required(name: string, example: string): string {
+  const value = process.env[name];
+  if (value) return value;
+  throw new PostriderError(
+    "invalid_config",
+    `${name} is not set. Set it, for example to ${example}, or run \`postrider dev\` to try things with no server.`,
+  );
+}
+
+export function databaseUrl(): string {
+  return required("DATABASE_URL", "postgres://user:password@localhost:5432/app");
+}
+
+export function backend(): Backend {
+  return process.env.REDIS_URL ? "redis" : "postgres";
+}
+
+export function stamp(): Stamp {
+  const environment = required("POSTRIDER_ENV", '"production" or "staging"');
+  if (/^[\w.-]{1,40}$/.test(environment)) return { environment, backend: backend() };
+  throw new PostriderError(
+    "invalid_config",
+    "POSTRIDER_ENV must be 1 to 40 letters, digits, dots, dashes or underscores.",
+  );
+}
+
+export function actorOf({ actor }: GlobalOptions): string {
+  if (actor) return actor;
+  try {
+    return `${userInfo().username}@${hostname()}`;
+  } catch {
+    // A container may run under an id that has no name.
+    return `uid ${process.getuid?.()}@${hostname()}`;
+  }
+}
+
+export async function openDatabase(url: string, options: ConnectOptions): Promise<Db> {
+  const db = connect(url, options);
+  await ping(db).catch(async (error: unknown) => {
+    await db.close();
+    throw new PostriderError(
+      "not_ready",
+      `Cannot use the database (${messageOf(error)}). Check DATABASE_URL, and that the server is up.`,
+    );
+  });
+  return db;
+}

@@ -1,0 +1,32 @@
+import {
+  checkEvent,
+  type Envelope,
+  isPostriderError,
+  PostriderError,
+  readEnvelope,
+  type Settings,
+} from "@postrider/core";
+import { readJsonValues } from "./files/json-values.ts";
+
+const BATCH_EVENTS = 1000;
+const BATCH_BYTES = 2 * 1024 * 1024;
+
+/** A file's events in batches of bounded size, each checked against the config if there is one. */
+export async function* readEventBatches(path: string, settings: Settings | undefined): AsyncGenerator<Envelope[]> {
+  let batch: Envelope[] = [];
+  let bytes = 0;
+  for await (const { value, line } of readJsonValues(path)) {
+    try {
+      batch.push(settings ? checkEvent(settings, value) : readEnvelope(value));
+    } catch (error) {
+      if (!isPostriderError(error)) throw error;
+      throw new PostriderError(error.code, `${path === "-" ? "standard input" : path}, line ${line}: ${error.message}`);
+    }
+    bytes += JSON.stringify(value).length;
+    if (batch.length < BATCH_EVENTS && bytes < BATCH_BYTES) continue;
+    yield batch;
+    batch = [];
+    bytes = 0;
+  }
+  if (batch.length > 0) yield batch;
+}

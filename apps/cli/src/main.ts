@@ -1,0 +1,44 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { isPostriderError, messageOf } from "@postrider/core";
+import { Command } from "commander";
+import { addAudienceCommands } from "./commands/audience.ts";
+import { addEventCommands } from "./commands/events.ts";
+import { addFailureCommands } from "./commands/failures.ts";
+import { addFleetCommands } from "./commands/fleet.ts";
+import { addRoleCommands } from "./commands/roles.ts";
+import { addSetupCommands } from "./commands/setup.ts";
+import { tell } from "./output.ts";
+
+const { version } = createRequire(import.meta.url)("postrider/package.json") as { version: string };
+
+const program = new Command("postrider")
+  .description("Notification delivery from a Postgres outbox")
+  .version(version)
+  .option("-c, --config <file>", "the config (default: postrider.config.ts or .mjs in this folder)")
+  .option("--actor <name>", "who the record names (default: your user and host)")
+  .configureHelp({ showGlobalOptions: true })
+  .showHelpAfterError("(--help lists the options)");
+
+for (const add of [
+  addSetupCommands,
+  addRoleCommands,
+  addEventCommands,
+  addFailureCommands,
+  addFleetCommands,
+  addAudienceCommands,
+])
+  add(program);
+
+// A reader such as `head` may leave early.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  const foreseen = isPostriderError(error) || !(error instanceof Error) || "code" in error;
+  tell(...(foreseen ? messageOf(error) : String(error.stack)).split("\n"));
+  process.exitCode = 1;
+}
+// The user's config may have opened connections of its own.
+process.stderr.write("", () => process.stdout.write("", () => process.exit()));

@@ -1,0 +1,92 @@
+import { createAdmin } from "@postrider/admin";
+import { type ChannelSettings, type Logger, messageOf, SECOND, type Settings } from "@postrider/core";
+import { listen, type Server } from "@postrider/http";
+import { createIngest } from "@postrider/ingest";
+import { startPlanner } from "@postrider/planner";
+import type { Conveyor } from "@postrider/queue";
+import { emitToAll, logSignals, type Role, runHooks } from "@postrider/runtime";
+import { type Db, type Installation, ping } from "@postrider/store";
+import { LEASE_MARGIN_MS, startWorker } from "@postrider/worker";
+
+export interface Stores {
+  db: Db;
+  installation: Installation;
+  /** Ingest alone needs none. */
+  conveyor?: Conveyor;
+}
+
+export interface Port {
+  host: string;
+  port: number;
+  token: string | undefined;
+}
+
+export interface Roles {
+  planner?: boolean;
+  workers?: ChannelSettings[];
+  ingest?: Port | undefined;
+  admin?: Port | undefined;
+}
+
+export interface Serving extends Role {
+  ingestUrl: string | undefined;
+  adminUrl: string | undefined;
+  /** The longest that `stop` can take while the stores answer. */
+  graceMs: number;
+}
+
+/** Starts these roles in this process. Stopping it closes the stores. */
+export async function serve(settings: Settings, stores: Stores, roles: Roles, log: Logger): Promise<Serving> {
+  const { db, conveyor, installation } = stores;
+  const emit = emitToAll(logSignals(log), runHooks(settings.hooks, log));
+  const shared = { settings, db, installation, log, emit };
+  const postgres = (): Promise<void> => ping(db);
+
+  // The ports come first, so that one that is taken stops the start before any delivery is claimed.
+  const servers: Server[] = [];
+  const closeServers = (): Promise<unknown> => Promise.all(servers.map((server) => server.close()));
+  const open = (server: Server, { host, port }: Port, flag: string): Promise<string> => {
+    servers.push(server);
+    return listen(server, host, port, flag).catch(async (error: unknown) => {
+      await closeServers();
+      throw error;
+    });
+  };
+  const { ingest, admin, workers = [] } = roles;
+  const ingestUrl =
+    ingest && (await open(createIngest({ ...shared, token: ingest.token, checks: { postgres } }), ingest, "--port"));
+  const checks = { postgres, ...(conveyor && { queue: conveyor.ping }) };
+  const adminUrl = admin && (await open(createAdmin({ ...shared, token: admin.token, checks }), admin, "--admin-port"));
+
+  const runtime = conveyor && { ...shared, conveyor };
+  const running = runtime
+    ? [...(roles.planner ? [startPlanner(runtime)] : []), ...workers.map((channel) => startWorker(runtime, channel))]
+    : [];
+  return {
+    ingestUrl,
+    adminUrl,
+    graceMs: Math.max(15 * SECOND, ...workers.map(({ timeout }) => timeout)) + LEASE_MARGIN_MS,
+    async stop() {
+      await Promise.all([...running.map((role) => role.stop()), closeServers()]);
+      await conveyor?.close();
+      await db.close();
+    },
+  };
+}
+
+/** Resolves after SIGTERM or SIGINT, once the sends in flight have finished and their outcomes are stored. */
+export async function untilStopped(serving: Pick<Serving, "stop" | "graceMs">, log: Logger): Promise<void> {
+  // A stray rejection in an adapter or a hook must not end a process that has sends in flight.
+  process.on("unhandledRejection", (error) =>
+    log.error({ error: messageOf(error) }, "a promise was rejected and nothing handled it"),
+  );
+  // The listeners stay, because a terminal and a package runner may each pass on the same signal.
+  const signal = await new Promise<string>((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
+  log.info({ signal }, "finishing the work in hand");
+  setTimeout(() => {
+    log.error({}, "a store did not answer in time; the sweep will settle what was in flight");
+    process.exit(1);
+  }, serving.graceMs);
+  await serving.stop();
+  log.info({}, "stopped");
+}

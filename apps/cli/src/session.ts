@@ -1,0 +1,97 @@
+import { type Emit, type ErrorCode, messageOf, PostriderError, type Settings } from "@postrider/core";
+import { type Context, type InputOf, type Operation, perform, type ResultOf } from "@postrider/operations";
+import { type Db, requireInstallation } from "@postrider/store";
+import type { Command } from "commander";
+import { findSettings } from "./config-file.ts";
+import { type DevAddress, findDevAddress } from "./dev-address.ts";
+import { actorOf, databaseUrl, type GlobalOptions, openDatabase, stamp } from "./environment.ts";
+import { tell } from "./output.ts";
+
+/** A command's way to the store: the database, or the admin API of a `postrider dev` in this folder. */
+export interface Session {
+  call<O extends Operation>(operation: O, input: InputOf<O>, onProgress?: Context["onProgress"]): Promise<ResultOf<O>>;
+  settings: Settings | undefined;
+  /** Absent under `dev`. */
+  db?: Db;
+}
+
+function throughDev({ url, token }: DevAddress, actor: string): Session["call"] {
+  return async <O extends Operation>({ name, method }: O, input: InputOf<O>) => {
+    const pairs = Object.entries(input as object).flatMap(([field, value]) =>
+      [value ?? []].flat().map((one): [string, string] => [field, String(one)]),
+    );
+    const response = await fetch(`${url}/v1/${name}${method === "GET" ? `?${new URLSearchParams(pairs)}` : ""}`, {
+      method,
+      headers: {
+        authorization: `Bearer ${token}`,
+        "content-type": "application/json",
+        "postrider-actor": actor.replace(/[^ -~]/g, "?"),
+      },
+      body: method === "POST" ? JSON.stringify(input) : null,
+    }).catch((error: unknown) => {
+      throw new PostriderError(
+        "not_ready",
+        `\`postrider dev\` does not answer at ${url} (${messageOf(error)}). Start it again, or delete .postrider/dev.json.`,
+      );
+    });
+    const body = (await response.json()) as { error: { code: ErrorCode; message: string } };
+    if (!response.ok) throw new PostriderError(body.error.code, body.error.message);
+    return body as ResultOf<O>;
+  };
+}
+
+export interface SessionNeeds {
+  /** An operator must be able to act from a machine that lacks the providers' secrets, so most commands load no config. */
+  config?: boolean | "if it loads";
+}
+
+async function withSession(
+  options: GlobalOptions,
+  needs: SessionNeeds,
+  work: (session: Session) => Promise<void>,
+): Promise<void> {
+  const loading = needs.config ? findSettings(options) : undefined;
+  const settings = await (needs.config === true ? loading : loading?.catch(() => undefined));
+  const actor = actorOf(options);
+  const dev = findDevAddress();
+  if (dev) {
+    if (process.env.DATABASE_URL) tell("Using the `postrider dev` that runs in this folder, not DATABASE_URL.");
+    return work({ settings, call: throughDev(dev, actor) });
+  }
+  const url = databaseUrl();
+  const { environment } = stamp();
+  const db = await openDatabase(url, { name: "command", connections: 3 });
+  try {
+    await requireInstallation(db, { environment });
+    // Hooks run in the fleet's processes, not on an operator's machine.
+    const emit: Emit = () => {};
+    await work({
+      db,
+      settings,
+      call: (operation, input, onProgress) => perform({ db, actor, emit, settings, onProgress }, operation, input),
+    });
+  } finally {
+    await db.close();
+  }
+}
+
+export interface Invocation<Options> extends Session {
+  /** The command's own options, without `--json`. */
+  options: Options;
+  args: string[];
+  json: boolean;
+}
+
+/** Finishes a command that works on the store. */
+export function action<Options = object>(
+  command: Command,
+  run: (invocation: Invocation<Options>) => Promise<void>,
+  needs: SessionNeeds = {},
+): void {
+  command.option("--json", "print JSON").action(() => {
+    const { json = false, ...options } = command.opts();
+    return withSession(command.optsWithGlobals(), needs, (session) =>
+      run({ ...session, options: options as Options, args: command.args, json }),
+    );
+  });
+}

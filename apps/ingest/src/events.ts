@@ -1,0 +1,59 @@
+import { checkEvent, eventSchema, PostriderError, parse, SECOND } from "@postrider/core";
+import { jsonBody, REFUSAL, type Server } from "@postrider/http";
+import { type Answer, checkAll, readAnswer, waitUntilPlanned } from "@postrider/operations";
+import { appendEvents } from "@postrider/store";
+import type { onRequestAsyncHookHandler } from "fastify";
+import { z } from "zod";
+import type { IngestOptions } from "./options.ts";
+
+const WAIT_MS = 20 * SECOND;
+const MAX_AWAITED = 1000;
+const TRACEPARENT = /^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$/;
+
+const query = z.object({ wait: z.stringbool('must be "true" or "false"').default(false) });
+
+export function serveEvents(
+  server: Server,
+  { db, settings }: IngestOptions,
+  onRequest: onRequestAsyncHookHandler,
+): void {
+  server.post("/v1/events", { onRequest }, async ({ body, headers, query: given }, reply) => {
+    const { wait } = parse(query, given);
+    const many = Array.isArray(body);
+    const events: unknown[] = many ? body : [body];
+    if (events.length === 0) throw new PostriderError("invalid_input", "The list is empty. Send at least one event.");
+    if (wait && events.length > MAX_AWAITED)
+      throw new PostriderError("too_large", `With ?wait=true, send at most ${MAX_AWAITED} events. None was taken.`);
+    const [traceparent] = TRACEPARENT.exec(String(headers.traceparent)) ?? [];
+    const envelopes = checkAll(events, (event) => ({ traceparent, ...checkEvent(settings, event) }));
+
+    const ids = await appendEvents(db, envelopes);
+    const published = envelopes.map((envelope, index) => ({ envelope, id: ids[index] as string }));
+    // Whatever becomes of the wait, the events are committed, and that is what 202 says.
+    if (!wait || !(await waitUntilPlanned(db, published, WAIT_MS).catch(() => false)))
+      return reply.code(202).send(many ? { ids } : { id: ids[0] });
+    const answers: Answer[] = [];
+    for (const event of published) answers.push(await readAnswer(db, event));
+    return many ? { events: answers } : answers[0];
+  });
+}
+
+export function describeEvents(): object {
+  return {
+    "/v1/events": {
+      post: {
+        operationId: "publish",
+        summary: "Publishes one event or a list, all or none",
+        parameters: [
+          { name: "wait", in: "query", description: "Waits for the planner's answer", schema: { type: "boolean" } },
+        ],
+        requestBody: jsonBody(z.union([eventSchema, z.array(eventSchema)])),
+        responses: {
+          200: { description: "Planned: for each recipient, `idempotent` and the deliveries" },
+          202: { description: "Committed: the event's `id`, or the `ids` of a list" },
+          default: REFUSAL,
+        },
+      },
+    },
+  };
+}

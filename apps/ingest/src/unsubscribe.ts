@@ -1,0 +1,87 @@
+import {
+  ALL,
+  findOptOut,
+  readUnsubscribeToken,
+  type Settings,
+  UNSUBSCRIBE_PATH,
+  type Unsubscription,
+  unsubscribeScope,
+} from "@postrider/core";
+import type { Server } from "@postrider/http";
+import { findTenant, listPreferences, setPreference } from "@postrider/store";
+import type { FastifyReply } from "fastify";
+import type { IngestOptions } from "./options.ts";
+import { type PageData, renderPage } from "./unsubscribe-page.ts";
+
+interface Route {
+  Querystring: { token?: unknown; scope?: unknown; subscribe?: unknown };
+}
+
+/** The link's own scope, and the promotional ones. A forwarded message must not let a stranger turn off receipts. */
+function scopesOffered({ notifications }: Settings, link: Unsubscription): string[] {
+  const promotional = [...notifications.values()].filter((it) => it.kind === "promotional" && it.channels.email);
+  return [...new Set([link.scope, ...promotional.map(unsubscribeScope)])];
+}
+
+function sendPage(reply: FastifyReply, status: number, data: PageData): FastifyReply {
+  return reply
+    .code(status)
+    .headers({
+      "content-type": "text/html; charset=utf-8",
+      "content-security-policy":
+        "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'",
+      "referrer-policy": "no-referrer",
+      "cache-control": "no-store",
+    })
+    .send(renderPage(data));
+}
+
+export function serveUnsubscribe(server: Server, { db, settings, installation }: IngestOptions): void {
+  async function describe(link: Unsubscription): Promise<Pick<PageData, "sender" | "choices">> {
+    const [preferences, tenant] = await Promise.all([
+      listPreferences(db, link.tenant, link.recipient),
+      findTenant(db, link.tenant),
+    ]);
+    const choices = scopesOffered(settings, link).map((scope) => {
+      const name = scope.slice(scope.indexOf(":") + 1);
+      const stands = scope.startsWith("category:") ? { id: "", category: name } : { id: name };
+      return {
+        scope,
+        label: name.replace(/[_-]+/g, " "),
+        subscribed: !findOptOut({ ...stands, required: false }, "email", preferences),
+      };
+    });
+    return { sender: typeof tenant?.data?.name === "string" ? tenant.data.name : undefined, choices };
+  }
+
+  server.route<Route>({
+    method: ["GET", "POST"],
+    url: UNSUBSCRIBE_PATH,
+    bodyLimit: 16 * 1024,
+    async handler({ method, query }, reply) {
+      const token = String(query.token);
+      const link = readUnsubscribeToken(installation.secret, token);
+      const scope = link && scopesOffered(settings, link).find((it) => it === (query.scope ?? link.scope));
+      if (!link || !scope) return sendPage(reply, 400, { broken: true });
+      // Link scanners follow every URL in a message, so only a POST changes anything.
+      const saved = method === "POST";
+      const key = { tenant: link.tenant, recipient: link.recipient, scope, channel: ALL };
+      if (saved) await setPreference(db, key, query.subscribe === "true");
+      return sendPage(reply, 200, { token, saved, ...(await describe(link)) });
+    },
+  });
+}
+
+const page = (summary: string): object => ({
+  summary,
+  security: [],
+  parameters: [{ name: "token", in: "query", required: true, schema: { type: "string" } }],
+  responses: { 200: { description: "The preferences page" }, 400: { description: "The link is not valid" } },
+});
+
+export const UNSUBSCRIBE_PATHS: object = {
+  [UNSUBSCRIBE_PATH]: {
+    get: page("Shows the preferences page, and changes nothing"),
+    post: page("Unsubscribes, as in RFC 8058"),
+  },
+};

@@ -1,0 +1,36 @@
+import { storable } from "@postrider/core";
+import { type Context, type Operation, perform } from "@postrider/operations";
+import type { onRequestAsyncHookHandler } from "fastify";
+import type { Server } from "./server.ts";
+
+export const ACTOR_HEADER = "postrider-actor";
+
+/** A token is shared, so the caller may say who is behind it. The record shows that it came over the API. */
+function actorOf(header: string | string[] | undefined, api: string): string {
+  return typeof header === "string" && header ? `${storable(header, 100)} (${api})` : api;
+}
+
+/** `context.actor` names the API. */
+export function serveOperations(
+  server: Server,
+  operations: readonly Operation[],
+  context: Context,
+  onRequest: onRequestAsyncHookHandler,
+): void {
+  for (const operation of operations) {
+    server.route({
+      method: operation.method,
+      url: `/v1/${operation.name}`,
+      onRequest,
+      handler(request, reply) {
+        reply.header("cache-control", "no-store");
+        const actor = actorOf(request.headers[ACTOR_HEADER], context.actor);
+        return perform(
+          { ...context, actor },
+          operation,
+          operation.method === "GET" ? request.query : (request.body ?? {}),
+        );
+      },
+    });
+  }
+}

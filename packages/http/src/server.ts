@@ -1,0 +1,100 @@
+import { hash, timingSafeEqual } from "node:crypto";
+import { type ErrorCode, isPostriderError, LIMITS, type Logger, messageOf, PostriderError } from "@postrider/core";
+import { type FastifyError, type FastifyInstance, fastify, type onRequestAsyncHookHandler } from "fastify";
+
+export type Server = FastifyInstance;
+
+export interface ServerOptions {
+  log: Logger;
+  /** Each rejects while this process cannot do its job. */
+  checks: Record<string, () => Promise<unknown>>;
+}
+
+const STATUS: Record<ErrorCode, number> = {
+  invalid_input: 400,
+  unauthorized: 401,
+  not_found: 404,
+  too_large: 413,
+  invalid_config: 500,
+  not_ready: 503,
+};
+
+const ADVICE: Record<string, string> = {
+  FST_ERR_CTP_BODY_TOO_LARGE: `The request is over the limit of ${LIMITS.requestBytes / 2 ** 20} MiB. Split it; nothing was taken.`,
+  FST_ERR_CTP_INVALID_MEDIA_TYPE: "Send JSON, with the header Content-Type: application/json.",
+  FST_ERR_CTP_INVALID_CONTENT_LENGTH: "The body is cut short or is not UTF-8. Send it as UTF-8; nothing was taken.",
+};
+
+const CHECK_TIMEOUT_MS = 3000;
+
+async function passes(check: () => Promise<unknown>): Promise<boolean> {
+  const timeout = new Promise<boolean>((resolve) => setTimeout(resolve, CHECK_TIMEOUT_MS, false).unref());
+  return Promise.race([
+    timeout,
+    check().then(
+      () => true,
+      () => false,
+    ),
+  ]);
+}
+
+/** A server with health routes, and errors of the form `{ error: { code, message } }`. */
+export function createServer({ log, checks }: ServerOptions): Server {
+  const server = fastify({ bodyLimit: LIMITS.requestBytes, requestTimeout: 60_000, forceCloseConnections: "idle" });
+  server.removeContentTypeParser("text/plain");
+
+  server.setErrorHandler((error: FastifyError, request, reply) => {
+    const refuse = (status: number, code: string, message: string) =>
+      reply.code(status).send({ error: { code, message } });
+    const { statusCode = 500, code } = error;
+    if (isPostriderError(error)) return refuse(STATUS[error.code], error.code, error.message);
+    if (statusCode < 500)
+      return refuse(statusCode, statusCode === 413 ? "too_large" : "invalid_input", ADVICE[code] ?? error.message);
+    log.error({ route: request.routeOptions.url, error: messageOf(error) }, "a request failed");
+    return refuse(503, "not_ready", "The request could not be completed. It is safe to send it again.");
+  });
+  server.setNotFoundHandler((request) => {
+    throw new PostriderError("not_found", `There is no ${request.method} route here. /openapi.json lists the routes.`);
+  });
+
+  // Liveness asks nothing of the stores: restarting a process does not bring one back.
+  server.get("/healthz", async () => ({ status: "ok" }));
+  server.get("/readyz", async (_request, reply) => {
+    const results = await Promise.all(
+      Object.entries(checks).map(async ([name, check]) => [name, await passes(check)] as const),
+    );
+    const ready = results.every(([, passed]) => passed);
+    return reply
+      .code(ready ? 200 : 503)
+      .send({ status: ready ? "ok" : "unavailable", checks: Object.fromEntries(results) });
+  });
+  return server;
+}
+
+/** Runs before the body is read. With no token set, it refuses everyone. */
+export function requireToken(token: string | undefined, variable: string): onRequestAsyncHookHandler {
+  const digest = (text: string): Buffer => hash("sha256", text, "buffer");
+  const expected = token ? digest(token) : undefined;
+  return async (request, reply) => {
+    const [, given = ""] = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "") ?? [];
+    if (expected && timingSafeEqual(digest(given), expected)) return;
+    reply.header("www-authenticate", "Bearer");
+    const fix = expected
+      ? `Send "Authorization: Bearer" and the value of ${variable}.`
+      : `Set ${variable} on the server to open this route.`;
+    throw new PostriderError("unauthorized", `Not allowed. ${fix}`);
+  };
+}
+
+/** Returns the URL that it listens at. */
+export async function listen(server: Server, host: string, port: number, flag: string): Promise<string> {
+  try {
+    return await server.listen({ host, port });
+  } catch (error) {
+    throw new PostriderError(
+      "invalid_config",
+      `Cannot listen on ${host}:${port} (${messageOf(error)}). Choose another port with ${flag}.`,
+      { cause: error },
+    );
+  }
+}
