@@ -37,7 +37,7 @@ export function scopesOf({ id, category }: Pick<Definition, "id" | "category">):
 
 /** Words for the opt-out that stops this channel, if one does. */
 export function findOptOut(
-  definition: Definition,
+  definition: Pick<Definition, "id" | "category" | "required">,
   channel: Channel,
   preferences: readonly Preference[],
 ): string | undefined {

@@ -1,13 +1,19 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
+import type { Definition } from "./notification.ts";
+import { scopeOf } from "./permission.ts";
 
 export interface Unsubscription {
   tenant: string;
   recipient: string;
-  /** A preference's scope: the notification's category, or the notification if it has none. */
   scope: string;
 }
 
 export const UNSUBSCRIBE_PATH = "/v1/unsubscribe";
+
+/** What a notification's link turns off: its category, or itself if it has none. */
+export function unsubscribeScope({ id, category }: Pick<Definition, "id" | "category">): string {
+  return scopeOf(category ? { category } : { notification: id });
+}
 
 function sign(secret: string, body: string): string {
   return createHmac("sha256", secret).update(`unsubscribe.${body}`).digest().subarray(0, 20).toString("base64url");

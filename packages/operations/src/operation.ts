@@ -39,7 +39,7 @@ export interface Operation<Schema extends z.ZodType = z.ZodType, Result = unknow
 }
 
 export type InputOf<O extends Operation> = z.input<O["input"]>;
-export type ResultOf<O extends Operation> = Awaited<ReturnType<O["run"]>>;
+export type ResultOf<O extends Operation> = O extends Operation<z.ZodType, infer Result> ? Result : never;
 
 export function operation<Schema extends z.ZodType, Result>(
   definition: Operation<Schema, Result>,

@@ -65,3 +65,7 @@ export function transactionByIndex<T>(db: Db, work: (tx: Queryable) => Promise<T
 export function isDataError(error: unknown): boolean {
   return /^(22|23|54)[0-9A-Z]{3}$/.test(String((error as { code?: unknown } | undefined)?.code));
 }
+
+export async function ping(db: Queryable): Promise<void> {
+  await db.query(sql`select 1`);
+}

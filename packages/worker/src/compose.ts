@@ -13,8 +13,8 @@ import {
   type RenderInput,
   readPayload,
   renderContent,
-  scopeOf,
   templateVariables,
+  unsubscribeScope,
   unsubscribeUrl,
   type Variant,
   wait,
@@ -57,7 +57,7 @@ function encode(attachments: readonly Attachment[]): EmailContent["attachments"]
 function renderInput({ settings, installation }: Runtime, draft: Draft, payloads: unknown[]): RenderInput {
   const { definition, tenant, claimed, profile } = draft;
   const { recipient, digest, publishedAt } = claimed;
-  const scope = scopeOf(definition.category ? { category: definition.category } : { notification: definition.id });
+  const scope = unsubscribeScope(definition);
   const offered = !definition.required && draft.channel !== "webhook" ? settings.publicUrl : undefined;
   return {
     definition,

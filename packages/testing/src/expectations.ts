@@ -1,0 +1,50 @@
+import { AssertionError } from "node:assert";
+import { inspect, isDeepStrictEqual } from "node:util";
+import { describeReason } from "@postrider/operations";
+import type { DeliveryView } from "@postrider/store";
+import type { SentMessage } from "./capture.ts";
+
+/** Each field must be equal, or match if it is a regular expression. */
+export type MessagePattern = { [Field in keyof SentMessage]?: SentMessage[Field] | RegExp };
+
+export function matches(message: SentMessage, pattern: MessagePattern): boolean {
+  return Object.entries(pattern).every(([field, wanted]) => {
+    const value = message[field as keyof SentMessage];
+    return wanted instanceof RegExp
+      ? typeof value === "string" && value.search(wanted) >= 0
+      : isDeepStrictEqual(value, wanted);
+  });
+}
+
+function section(title: string, lines: string[]): string {
+  return `${title}:\n${(lines.length > 0 ? lines : ["(none)"]).map((line) => `  ${line}`).join("\n")}`;
+}
+
+const name = ({ notification, recipient, channel, idempotencyKey }: SentMessage | DeliveryView): string =>
+  `${notification} to ${recipient} by ${channel} (key ${idempotencyKey})`;
+
+/** Says what was sent, what was not, and why, so that a failing test explains itself. */
+export function unmet(
+  problem: string,
+  pattern: MessagePattern,
+  sent: readonly SentMessage[],
+  deliveries: readonly DeliveryView[],
+): AssertionError {
+  const gist = (message: SentMessage): string =>
+    inspect(message.subject ?? message.title ?? message.text ?? message.body, { breakLength: Infinity });
+  const why = ({ state, reason, detail, nextAttemptAt }: DeliveryView): string =>
+    `${state}${nextAttemptAt ? ` until ${nextAttemptAt}` : ""}${reason ? `, ${reason}: ${describeReason(reason, detail)}` : ""}`;
+  const unsent = deliveries.filter(({ state }) => state !== "accepted" && state !== "delivered");
+  const message = [
+    `${problem} ${inspect(pattern)}`,
+    section(
+      "Sent",
+      sent.map((it) => `${name(it)}: ${gist(it)}`),
+    ),
+    section(
+      "Not sent",
+      unsent.map((it) => `${name(it)}: ${why(it)}`),
+    ),
+  ].join("\n\n");
+  return new AssertionError({ message });
+}

@@ -1,0 +1,138 @@
+import { setTimeout } from "node:timers/promises";
+import { assembleClient, type Client } from "@postrider/client";
+import {
+  type Config,
+  DAY,
+  type Duration,
+  duration,
+  type Envelope,
+  type Logger,
+  PostriderError,
+  parse,
+  readConfig,
+  SECOND,
+} from "@postrider/core";
+import { startPlanner } from "@postrider/planner";
+import { runHooks } from "@postrider/runtime";
+import type { DeliveryView } from "@postrider/store";
+import { startWorker } from "@postrider/worker";
+import { capturing, type Respond, type SentMessage } from "./capture.ts";
+import { openEmbeddedStores } from "./embedded.ts";
+import { type MessagePattern, matches, unmet } from "./expectations.ts";
+import { instrument, listDeliveries, listPublished, readActivity, setClock } from "./probes.ts";
+
+export interface HarnessOptions {
+  /** Where the clock starts. It moves only when you call `advance`. */
+  now?: Date | string;
+  /** Makes a provider fail. */
+  respond?: Respond;
+}
+
+export interface Harness extends Client {
+  /** Pass it wherever your code takes a transaction for `publish`. */
+  tx: { query(text: string, params?: unknown[]): Promise<{ rows: object[] }> };
+  /** Every event published so far. */
+  readonly published: Envelope[];
+  /** Every message that a provider accepted, in order. */
+  readonly sent: SentMessage[];
+  now(): Date;
+  /** Resolves when nothing more is due. */
+  drain(): Promise<void>;
+  /** Moves time forward, stopping to drain at each moment when something falls due. */
+  advance(by: Duration): Promise<void>;
+  deliveries(): Promise<DeliveryView[]>;
+  /** Drains, then returns the one message that matches. */
+  expectSent(pattern: MessagePattern): Promise<SentMessage>;
+  expectNothingSent(pattern?: MessagePattern): Promise<void>;
+}
+
+const STUCK_MS = 60 * SECOND;
+
+/** The real planner and workers on an embedded store, with providers that record in place of sending. */
+export async function createHarness(config: Config, options: HarnessOptions = {}): Promise<Harness> {
+  const real = readConfig(config);
+  let now = new Date(options.now ?? Date.now()).getTime();
+  if (Number.isNaN(now))
+    throw new PostriderError("invalid_input", 'now: must be a time such as "2027-03-01T09:00:00Z"');
+  let lastProblem = "none";
+  const noteProblem = (fields: object, message: string): void => {
+    lastProblem = `${message} ${JSON.stringify(fields)}`;
+  };
+  const log: Logger = { debug() {}, info() {}, warn: noteProblem, error: noteProblem };
+  const stores = await openEmbeddedStores(log);
+  const { db } = stores;
+  await setClock(db, now);
+  await instrument(db);
+
+  const sent: SentMessage[] = [];
+  const published: Envelope[] = [];
+  const settings = capturing(real, db, (message) => {
+    const outcome = options.respond?.(message);
+    if (!outcome || outcome.kind === "accepted") sent.push(message);
+    return outcome;
+  });
+  const runtime = { ...stores, settings, log, emit: runHooks(settings.hooks, log) };
+  const planner = startPlanner(runtime);
+  const roles = [planner, ...Object.values(settings.channels).map((channel) => startWorker(runtime, channel))];
+
+  async function notePublished<T>(result: T): Promise<T> {
+    const known = published.length;
+    for (const [index, envelope] of (await listPublished(db, known)).entries()) published[known + index] = envelope;
+    return result;
+  }
+
+  /** Returns when the next thing falls due. */
+  async function settle(): Promise<number> {
+    for (const giveUpAt = performance.now() + STUCK_MS; performance.now() < giveUpAt; ) {
+      const { busy, chores, nextAt } = await readActivity(db, settings);
+      if (chores) await planner.catchUp();
+      else if (busy) await setTimeout(10);
+      else return notePublished(nextAt ?? Number.POSITIVE_INFINITY);
+    }
+    throw new Error(`The pipeline was still busy after a minute. Its last problem: ${lastProblem}`);
+  }
+
+  async function matching(pattern: MessagePattern, count: number): Promise<SentMessage[]> {
+    await settle();
+    const found = sent.filter((message) => matches(message, pattern));
+    if (found.length === count) return found;
+    throw unmet(
+      `Expected ${count === 1 ? "one message" : "no message"} and found ${found.length} like`,
+      pattern,
+      sent,
+      await listDeliveries(db),
+    );
+  }
+
+  const client = assembleClient({
+    open: async () => db,
+    settings,
+    actor: "the test",
+    async close() {
+      await Promise.all(roles.map((role) => role.stop()));
+      await stores.conveyor.close();
+      await db.close();
+    },
+  });
+
+  return {
+    ...client,
+    publish: async (notification, event) => notePublished(await client.publish(notification, event)),
+    send: async (notification, event, wait) => notePublished(await client.send(notification, event, wait)),
+    tx: { query: async (text, params) => notePublished(await db.pglite.query<object>(text, params)) },
+    published,
+    sent,
+    now: () => new Date(now),
+    drain: async () => void (await settle()),
+    async advance(by) {
+      const target = now + parse(duration(3650 * DAY), by, { root: "advance" });
+      for (let next = await settle(); now < target; next = await settle()) {
+        now = Math.min(next, target);
+        await setClock(db, now);
+      }
+    },
+    deliveries: () => listDeliveries(db),
+    expectSent: async (pattern) => (await matching(pattern, 1))[0] as SentMessage,
+    expectNothingSent: async (pattern = {}) => void (await matching(pattern, 0)),
+  };
+}

@@ -1,0 +1,71 @@
+import type { Envelope, Settings } from "@postrider/core";
+import {
+  array,
+  DELIVERY_VIEW,
+  type DeliveryView,
+  type EmbeddedDb,
+  epochMs,
+  jsonb,
+  queryOne,
+  WITH_SEND,
+} from "@postrider/store";
+import { sql } from "drizzle-orm";
+
+/** Stops the database's clock, which every due time, window and lease reads, and records what is published. */
+export async function instrument({ pglite }: EmbeddedDb): Promise<void> {
+  await pglite.exec(`
+    create or replace function postrider.now() returns timestamptz language sql stable as
+      $$ select current_setting('postrider.now')::timestamptz $$;
+    create table postrider.published (seq serial, envelope jsonb);
+    create function postrider.note_published() returns trigger language plpgsql as
+      $$ begin insert into postrider.published (envelope) values (new.envelope); return null; end $$;
+    create trigger note_published after insert on postrider.outbox for each row execute function postrider.note_published();`);
+}
+
+export async function setClock(db: EmbeddedDb, at: number): Promise<void> {
+  await db.query(sql`select set_config('postrider.now', ${new Date(at).toISOString()}, false)`);
+}
+
+export async function listPublished(db: EmbeddedDb, skip: number): Promise<Envelope[]> {
+  const rows = await db.query<{ envelope: Envelope }>(
+    sql`select envelope from postrider.published order by seq offset ${skip}`,
+  );
+  return rows.map((row) => row.envelope);
+}
+
+export function listDeliveries(db: EmbeddedDb): Promise<DeliveryView[]> {
+  return db.query(sql`select ${DELIVERY_VIEW} from postrider.delivery d ${WITH_SEND} order by d.id`);
+}
+
+export interface Activity {
+  /** Something is being planned or sent, or is due and free to go. */
+  busy: boolean;
+  /** A sweep or retention has something to do. */
+  chores: boolean;
+  /** When the next thing falls due. */
+  nextAt: number | null;
+}
+
+export function readActivity(db: EmbeddedDb, { notifications, channels, deployGrace }: Settings): Promise<Activity> {
+  const versions = jsonb(Object.fromEntries([...notifications].map(([id, { version }]) => [id, version])));
+  const graceEnds = sql`published_at + ${deployGrace}::float8 * interval '1 millisecond'`;
+  return queryOne(
+    db,
+    sql`select
+      exists (select from postrider.outbox where version <= (${versions} ->> notification)::integer or ${graceEnds} < postrider.now())
+      or exists (select from postrider.delivery where state in ('queued', 'sending'))
+      or exists (select from postrider.delivery d where state = 'pending' and next_attempt_at <= postrider.now()
+        and (not ready or (channel = any (${array(Object.keys(channels), "text")})
+          and not exists (select from postrider.pause p where coalesce(p.channel = d.channel, true)
+            and coalesce(p.tenant = d.tenant, true) and coalesce(p.notification = d.notification, true))
+          and not exists (select from postrider.gate g where g.channel = d.channel and closed_until > postrider.now())))) as busy,
+      exists (select from postrider.delivery where (state = 'pending' and deadline_at <= postrider.now())
+        or (state not in ('accepted', 'delivered') and fallback_at is not null
+          and (state in ('dead', 'bounced', 'skipped') or fallback_at <= postrider.now())))
+      or exists (select from postrider.send where review_at <= postrider.now()) as chores,
+      (select ${epochMs("min(at) + interval '999 microseconds'")} from (
+        select unnest(array[next_attempt_at, deadline_at]) as at from postrider.delivery where state = 'pending'
+        union all select fallback_at from postrider.delivery where state not in ('accepted', 'delivered') and isfinite(fallback_at)
+        union all select closed_until from postrider.gate) times where at > postrider.now()) as next_at`,
+  );
+}
