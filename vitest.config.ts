@@ -7,5 +7,7 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 60_000,
     maxWorkers: 2,
+    // The build is plain JavaScript, which Node loads faster than Vite.
+    server: { deps: { external: [/\/dist\//] } },
   },
 });

@@ -1,0 +1,70 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pino } from "pino";
+import postgres from "postgres";
+import { createClient } from "postrider/client";
+import { ROOT, runCli, type startRole } from "./cli.ts";
+import { createDatabase } from "./servers.ts";
+
+export const PUBLISH_TOKEN = "publish-token-for-tests";
+export const ADMIN_TOKEN = "admin-token-for-tests";
+
+export type Role = Awaited<ReturnType<typeof startRole>>;
+export type Env = Record<string, string | undefined>;
+
+// biome-ignore lint/suspicious/noExplicitAny: a test reads whichever columns it selected
+type Sql = (text: string, params?: unknown[]) => Promise<Record<string, any>[]>;
+
+/** A migrated database on a real server, and roles as real processes. */
+export async function onServers(folder: string, postgresUrl: string, overrides: Env) {
+  const databaseUrl = await createDatabase(postgresUrl);
+  const env: Env = {
+    DATABASE_URL: databaseUrl,
+    POSTRIDER_ENV: "test",
+    POSTRIDER_PUBLISH_TOKEN: PUBLISH_TOKEN,
+    POSTRIDER_ADMIN_TOKEN: ADMIN_TOKEN,
+    ...overrides,
+  };
+  const migrated = await runCli(["migrate"], { env, cwd: folder });
+  if (migrated.code !== 0) throw new Error(`postrider migrate failed:\n${migrated.stderr}`);
+  const pool = postgres(databaseUrl, { max: 3, prepare: false, onnotice() {} });
+  const client = createClient({ databaseUrl, environment: env.POSTRIDER_ENV });
+  const sql: Sql = async (text, params = []) => [...(await pool.unsafe(text, params as never[]))];
+  const close = async () => void (await Promise.all([pool.end({ timeout: 1 }), client.close()]));
+  return { databaseUrl, env, client, sql, close };
+}
+
+const built = (path: string) => import(`${ROOT}dist/${path}.js`);
+
+/** Every role in this process on PGlite, as under `postrider dev` but with the config's real providers. */
+export async function embedded(folder: string, config: unknown) {
+  const [{ serve }, { openEmbeddedStores }, { readConfig }, { assembleClient }] = await Promise.all(
+    ["apps/cli/src/serve", ...["testing", "core", "client"].map((it) => `packages/${it}/src/index`)].map(built),
+  );
+  const lines: string[] = [];
+  const log = pino({}, { write: (line) => void lines.push(line) });
+  const settings = readConfig(config);
+  const stores = await openEmbeddedStores(log);
+  const port = (token: string) => ({ host: "127.0.0.1", port: 0, token });
+  const roles = { planner: true, workers: Object.values(settings.channels) };
+  const serving = await serve(
+    settings,
+    stores,
+    { ...roles, ingest: port(PUBLISH_TOKEN), admin: port(ADMIN_TOKEN) },
+    log,
+  );
+  mkdirSync(join(folder, ".postrider"));
+  const address = { pid: process.pid, url: serving.adminUrl, token: ADMIN_TOKEN };
+  writeFileSync(join(folder, ".postrider/dev.json"), JSON.stringify(address));
+  const parts = { open: async () => stores.db, async close() {}, settings, actor: "the application" };
+  const sql: Sql = async (text, params) => (await stores.db.pglite.query(text, params)).rows;
+  return {
+    databaseUrl: "",
+    env: {} as Env,
+    client: assembleClient(parts) as ReturnType<typeof createClient>,
+    sql,
+    close: serving.stop as () => Promise<void>,
+    serving: serving as { ingestUrl: string; adminUrl: string },
+    lines,
+  };
+}
