@@ -1,4 +1,4 @@
-import { createAdmin } from "@postrider/admin";
+import { createAdmin, createMetrics, recordHistory } from "@postrider/admin";
 import { type ChannelSettings, type Logger, messageOf, SECOND, type Settings } from "@postrider/core";
 import { listen, type Server } from "@postrider/http";
 import { createIngest } from "@postrider/ingest";
@@ -38,9 +38,13 @@ export interface Serving extends Role {
 /** Starts these roles in this process. Stopping it closes the stores. */
 export async function serve(settings: Settings, stores: Stores, roles: Roles, log: Logger): Promise<Serving> {
   const { db, conveyor, installation } = stores;
-  const emit = emitToAll(logSignals(log), runHooks(settings.hooks, log));
-  const shared = { settings, db, installation, log, emit };
+  const { ingest, admin, workers = [] } = roles;
   const postgres = (): Promise<void> => ping(db);
+  const checks = { postgres, ...(conveyor && { queue: conveyor.ping }) };
+  const metrics = createMetrics(db, settings, { log, checks });
+  const history = recordHistory(db, log, roles.planner ? Object.keys(settings.channels) : []);
+  const emit = emitToAll(metrics.count, history.count, logSignals(log), runHooks(settings.hooks, log));
+  const shared = { settings, db, installation, log, emit };
 
   // The ports come first, so that one that is taken stops the start before any delivery is claimed.
   const servers: Server[] = [];
@@ -48,15 +52,13 @@ export async function serve(settings: Settings, stores: Stores, roles: Roles, lo
   const open = (server: Server, { host, port }: Port, flag: string): Promise<string> => {
     servers.push(server);
     return listen(server, host, port, flag).catch(async (error: unknown) => {
-      await closeServers();
+      await Promise.all([closeServers(), history.stop()]);
       throw error;
     });
   };
-  const { ingest, admin, workers = [] } = roles;
   const ingestUrl =
     ingest && (await open(createIngest({ ...shared, token: ingest.token, checks: { postgres } }), ingest, "--port"));
-  const checks = { postgres, ...(conveyor && { queue: conveyor.ping }) };
-  const adminUrl = admin && (await open(createAdmin({ ...shared, token: admin.token, checks }), admin, "--admin-port"));
+  const adminUrl = admin && (await open(createAdmin({ ...shared, ...admin, checks, metrics }), admin, "--admin-port"));
 
   const runtime = conveyor && { ...shared, conveyor };
   const running = runtime
@@ -68,7 +70,7 @@ export async function serve(settings: Settings, stores: Stores, roles: Roles, lo
     graceMs: Math.max(15 * SECOND, ...workers.map(({ timeout }) => timeout)) + LEASE_MARGIN_MS,
     async stop() {
       await Promise.all([...running.map((role) => role.stop()), closeServers()]);
-      await conveyor?.close();
+      await Promise.all([conveyor?.close(), history.stop()]);
       await db.close();
     },
   };

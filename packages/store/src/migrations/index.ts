@@ -1,5 +1,6 @@
 import { initial } from "./0001-initial.ts";
 import { publish } from "./0002-publish.ts";
+import { history } from "./0003-history.ts";
 
 export interface Migration {
   version: number;
@@ -13,4 +14,5 @@ export interface Migration {
 export const MIGRATIONS: readonly Migration[] = [
   { version: 1, name: "initial", breaking: true, sql: initial },
   { version: 2, name: "publish", breaking: true, sql: publish },
+  { version: 3, name: "history", breaking: false, sql: history },
 ];

@@ -1,4 +1,4 @@
-import type { GateKind, Pause } from "@postrider/core";
+import type { GateKind, Pause, PauseScope } from "@postrider/core";
 import { type SQL, sql } from "drizzle-orm";
 import { type Queryable, queryOne } from "../db.ts";
 import { all, iso, jsonb, msUntil } from "../fragments.ts";
@@ -63,6 +63,16 @@ export interface GateView {
 export function listGates(db: Queryable): Promise<GateView[]> {
   return db.query(sql`select key, kind, channel, provider, code, ${iso("since")} as since, ${iso("closed_until")} as next_probe_at
     from postrider.gate order by key like 'address/%', closed_until desc limit 100`);
+}
+
+export interface GateCount extends Pick<GateView, "channel" | "provider" | "kind"> {
+  scope: PauseScope;
+  count: number;
+}
+
+export function countGates(db: Queryable): Promise<GateCount[]> {
+  return db.query(sql`select channel, provider, kind, split_part(key, '/', 1) as scope, count(*)::integer
+    from postrider.gate group by 1, 2, 3, 4`);
 }
 
 export function listLiveProcesses(db: Queryable): Promise<(Presence & { startedAt: string })[]> {

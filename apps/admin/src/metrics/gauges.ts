@@ -1,0 +1,56 @@
+import type { Settings } from "@postrider/core";
+import {
+  type Backlog,
+  countGates,
+  listBacklogs,
+  listLiveProcesses,
+  listPauses,
+  type Queryable,
+  readOutboxDepth,
+} from "@postrider/store";
+import { Gauge, Registry } from "prom-client";
+
+const seconds = (ms: number | null | undefined): number => Math.max(0, ms ?? 0) / 1000;
+
+/** The whole fleet's state, from the store. Every process gives the same values, so queries take their `max`. */
+export async function readFleetGauges(db: Queryable, settings: Settings): Promise<string> {
+  // One at a time, so that a scrape takes only one of the connections that deliveries need.
+  const outbox = await readOutboxDepth(db);
+  const backlogs = await listBacklogs(db);
+  const gates = await countGates(db);
+  const pauses = await listPauses(db);
+  const processes = await listLiveProcesses(db);
+
+  const registry = new Registry();
+  const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>
+    new Gauge({ name: `postrider_${name}`, help, labelNames, registers: [registry] });
+  gauge("outbox_events", "Events that wait for a planner").set(outbox.events);
+  gauge("outbox_oldest_age_seconds", "Age of the oldest event that is not planned").set(seconds(outbox.oldestMs));
+  gauge("planners", "Live planners").set(processes.filter(({ role }) => role === "planner").length);
+  gauge("pauses", "Operators' pauses in force").set(pauses.length);
+  const backlog = gauge("backlog", "Unfinished deliveries", "channel", "state");
+  const age = gauge("oldest_due_age_seconds", "How long the oldest due delivery has waited", "channel");
+  const failures = gauge("failures", "Dead and uncertain deliveries that wait for an operator", "channel", "state");
+  const removal = gauge("failures_removed_in_seconds", "Time until retention removes the oldest of them", "channel");
+  const workers = gauge("workers", "Live workers", "channel");
+  const slots = gauge("worker_slots", "Calls that the live workers can have in flight", "channel");
+  const held = gauge("holds", "Open circuits, throttles and refused set-ups", "channel", "provider", "kind", "scope");
+
+  for (const channel of new Set([...Object.keys(settings.channels), ...backlogs.map((it) => it.channel)])) {
+    const found: Partial<Backlog> = backlogs.find((it) => it.channel === channel) ?? {};
+    const live = processes.filter((it) => it.channel === channel);
+    for (const state of ["due", "waiting", "queued", "sending"] as const)
+      backlog.set({ channel, state }, found[state] ?? 0);
+    for (const state of ["dead", "uncertain"] as const) failures.set({ channel, state }, found[state] ?? 0);
+    age.set({ channel }, seconds(found.oldestDueMs));
+    if (typeof found.oldestFailureMs === "number")
+      removal.set({ channel }, seconds(settings.retention.failures - found.oldestFailureMs));
+    workers.set({ channel }, live.length);
+    slots.set(
+      { channel },
+      live.reduce((total, it) => total + it.slots, 0),
+    );
+  }
+  for (const { count, ...labels } of gates) held.set(labels, count);
+  return registry.metrics();
+}

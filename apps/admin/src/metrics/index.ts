@@ -1,0 +1,72 @@
+import { type Emit, messageOf, SECOND, type Settings } from "@postrider/core";
+import type { ServerOptions } from "@postrider/http";
+import type { Queryable } from "@postrider/store";
+import { Gauge, Registry } from "prom-client";
+import { countSignals } from "./counters.ts";
+import { readFleetGauges } from "./gauges.ts";
+
+export interface Metrics {
+  count: Emit;
+  /** Prometheus text. It answers within seconds whatever the stores do, leaving out what it cannot know. */
+  scrape(withFleet: boolean): Promise<string>;
+}
+
+const PATIENCE_MS = 2 * SECOND;
+const STALE_MS = 60 * SECOND;
+
+function succeedsSoon(work: Promise<unknown>): Promise<boolean> {
+  return new Promise((resolve) => {
+    setTimeout(resolve, PATIENCE_MS, false).unref();
+    work.then(
+      () => resolve(true),
+      () => resolve(false),
+    );
+  });
+}
+
+/** One read at a time. The longer it takes the longer it is kept, so scrapes cannot crowd a struggling database. */
+function cached(read: () => Promise<string>): () => Promise<string> {
+  let last = { text: "", at: Number.NEGATIVE_INFINITY, keepMs: 0 };
+  let reading: Promise<void> | undefined;
+  async function refresh(): Promise<void> {
+    const startedAt = performance.now();
+    const text = await read();
+    const at = performance.now();
+    last = { text, at, keepMs: Math.min(STALE_MS / 2, 2 * SECOND + 10 * (at - startedAt)) };
+    reading = undefined;
+  }
+  return async () => {
+    if (performance.now() - last.at > last.keepMs) {
+      reading ??= refresh();
+      await succeedsSoon(reading);
+    }
+    return performance.now() - last.at < STALE_MS ? last.text : "";
+  };
+}
+
+export function createMetrics(db: Queryable, settings: Settings, { log, checks }: ServerOptions): Metrics {
+  const registry = new Registry();
+  const up = new Gauge({
+    name: "postrider_dependency_up",
+    help: "Whether this process can reach Postgres, and the queue",
+    labelNames: ["dependency"],
+    registers: [registry],
+  });
+  const fleet = cached(() =>
+    readFleetGauges(db, settings).catch((error: unknown) => {
+      log.warn({ error: messageOf(error) }, "the fleet's gauges could not be read");
+      return "";
+    }),
+  );
+  return {
+    count: countSignals(registry, settings),
+    async scrape(withFleet) {
+      const reached = new Map<string, boolean>();
+      await Promise.all(
+        Object.entries(checks).map(async ([name, check]) => reached.set(name, await succeedsSoon(check()))),
+      );
+      for (const [dependency, passed] of reached) up.set({ dependency }, Number(passed));
+      return (await registry.metrics()) + (withFleet && reached.get("postgres") ? await fleet() : "");
+    },
+  };
+}

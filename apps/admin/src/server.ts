@@ -1,0 +1,41 @@
+import { createServer, openApi, requireToken, type Server, type ServerOptions, serveOperations } from "@postrider/http";
+import { type Context, OPERATIONS } from "@postrider/operations";
+import { Registry } from "prom-client";
+import type { Metrics } from "./metrics/index.ts";
+
+export interface AdminOptions extends ServerOptions, Omit<Context, "actor"> {
+  token: string | undefined;
+  metrics: Metrics;
+}
+
+const METRICS_PATH = {
+  "/metrics": {
+    get: {
+      summary: "Prometheus metrics",
+      security: [],
+      parameters: [
+        {
+          name: "fleet",
+          in: "query",
+          description: "false leaves out the gauges that are read from the database",
+          schema: { type: "boolean", default: true },
+        },
+      ],
+      responses: { 200: { description: "The text format", content: { "text/plain": {} } } },
+    },
+  },
+};
+
+export function createAdmin(options: AdminOptions): Server {
+  const { db, emit, settings, token, metrics } = options;
+  const server = createServer(options);
+  const guard = requireToken(token, "POSTRIDER_ADMIN_TOKEN");
+  serveOperations(server, OPERATIONS, { db, emit, settings, actor: "admin API" }, guard);
+  // Open, so that a scraper need not hold a token that can discard messages. No label names a tenant or a person.
+  server.get<{ Querystring: { fleet?: string } }>("/metrics", (request, reply) => {
+    reply.type(Registry.PROMETHEUS_CONTENT_TYPE);
+    return metrics.scrape(request.query.fleet !== "false");
+  });
+  server.get("/openapi.json", async () => openApi("Postrider admin API", OPERATIONS, METRICS_PATH));
+  return server;
+}
