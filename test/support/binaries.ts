@@ -16,14 +16,24 @@ export function findBinary(name: string) {
   return folders.map((folder) => join(folder, name)).find(existsSync);
 }
 
-/** Installs Debian's package if the binary is missing and this user may. */
-export function requireBinary(name: string, debianPackage: string) {
-  if (!findBinary(name) && findBinary("apt-get")) {
+/** Installs Debian's package for each binary that is missing, if this user may. Returns the packages still lacking. */
+export function installMissing(packagesByBinary: Record<string, string>) {
+  const missing = () => Object.entries(packagesByBinary).flatMap(([name, from]) => (findBinary(name) ? [] : [from]));
+  if (missing().length > 0 && findBinary("apt-get")) {
+    console.error(`Installing ${missing().join(", ")}…`);
     const sudo = process.getuid?.() === 0 ? "" : "sudo -n ";
-    const install = `${sudo}env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends ${debianPackage}`;
-    spawnSync("sh", ["-c", `${sudo}apt-get update -qq && ${install}`], { stdio: ["ignore", "ignore", "inherit"] });
+    const apt = `${sudo}env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120`;
+    const install = `${apt} update; ${apt} install -y --no-install-recommends ${missing().join(" ")}`;
+    spawnSync("sh", ["-c", install], { stdio: ["ignore", "ignore", "inherit"] });
   }
-  const path = findBinary(name);
-  if (!path) throw new Error(`${name} is missing. Install it with: sudo apt-get install ${debianPackage}`);
-  return path;
+  return missing();
+}
+
+export function lacking(packages: string[]) {
+  return new Error(`The tests need programs that are missing. Run: sudo apt-get install ${packages.join(" ")}`);
+}
+
+export function requireBinary(name: string, debianPackage: string) {
+  if (installMissing({ [name]: debianPackage }).length > 0) throw lacking([debianPackage]);
+  return findBinary(name) as string;
 }

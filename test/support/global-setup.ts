@@ -1,4 +1,6 @@
 import type { TestProject } from "vitest/node";
+import { findBinary, installMissing, lacking } from "./binaries.ts";
+import { hasCompose, startWithCompose } from "./compose.ts";
 import { startPostgres, startRedis } from "./servers.ts";
 
 declare module "vitest" {
@@ -8,10 +10,27 @@ declare module "vitest" {
   }
 }
 
+const PROGRAMS = { initdb: "postgresql", "redis-server": "redis-server" };
+
+async function startServers() {
+  // All at once and before any test, so that no test's time limit has to cover an installation.
+  const missing = installMissing(PROGRAMS);
+  if (!findBinary("initdb") || !findBinary("redis-server")) {
+    if (hasCompose()) return startWithCompose();
+    throw lacking(missing);
+  }
+  const [postgres, redis] = await Promise.all([startPostgres({ fsync: "off" }), startRedis()]);
+  const stop = async () => void (await Promise.all([postgres.stop(), redis.stop()]));
+  return { postgresUrl: postgres.url, redisUrl: redis.url, stop };
+}
+
 /** One Postgres and one Redis for the whole run. Each test has a database, and so a Redis prefix, of its own. */
 export default async function setup({ provide }: TestProject) {
-  const [postgres, redis] = await Promise.all([startPostgres({ fsync: "off" }), startRedis()]);
-  provide("postgresUrl", postgres.url);
-  provide("redisUrl", redis.url);
-  return async () => void (await Promise.all([postgres.stop(), redis.stop()]));
+  // The test workers inherit this environment, and must not find the developer's own servers in it.
+  for (const name of Object.keys(process.env))
+    if (/^(DATABASE_URL$|REDIS_URL$|POSTRIDER_|PG)/.test(name)) delete process.env[name];
+  const { postgresUrl, redisUrl, stop } = await startServers();
+  provide("postgresUrl", postgresUrl);
+  provide("redisUrl", redisUrl);
+  return stop;
 }
