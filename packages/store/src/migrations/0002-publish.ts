@@ -6,6 +6,24 @@ export const publish = String.raw`
 create function postrider.is_text(value jsonb, longest integer) returns boolean language sql immutable as
 $$ select coalesce(jsonb_typeof(value) = 'string' and char_length(value #>> '{}') between 1 and longest, false) $$;
 
+-- The limits are on compact JSON. Postgres writes a space after each colon and comma, and spells out 1e-9.
+create function postrider.is_larger(value jsonb, bytes integer) returns boolean language sql immutable as $$
+  select octet_length(json) > bytes and (octet_length(json) > 64::bigint * bytes
+    or octet_length(regexp_replace(json, '("(?:[^"\\]|\\.)*")| |\m0\.0{6,}', '\1', 'g')) > bytes)
+  from (select value::text as json offset 0) written $$;
+
+create function postrider.is_instant(value text) returns boolean language sql immutable as $$
+  select case when value ~ '^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])T([01][0-9]|2[0-3])(:[0-5][0-9]){2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$'
+    -- The calendar repeats every 400 years, and Postgres has no year 0.
+    then extract(day from make_date(400 + left(value, 4)::integer, substr(value, 6, 2)::integer, 1) + (substr(value, 9, 2)::integer - 1))
+      = substr(value, 9, 2)::integer
+    else false end $$;
+
+create function postrider.is_window(value text) returns boolean language sql immutable as $$
+  select coalesce(round(part[1]::numeric * ('{"ms":1,"s":1e3,"m":6e4,"h":36e5,"d":864e5}'::jsonb -> part[2])::numeric)
+    between 1 and 30 * 864e5, false)
+  from regexp_match(value, '^([0-9]{1,9}(?:\.[0-9]{1,3})?)(ms|s|m|h|d)$') part $$;
+
 -- Runs as its owner, so that a publisher needs no right on any table.
 create function postrider.publish(event jsonb) returns uuid
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
@@ -45,27 +63,24 @@ begin
     when event ->> 'channels' is not null and (jsonb_typeof(event -> 'channels') <> 'array' or event -> 'channels' = '[]'
       or not '["email","sms","push","slack","webhook","inbox"]' @> (event -> 'channels'))
       then 'channels: must list some of email, sms, push, slack, webhook and inbox'
-    when event ->> 'sendAt' !~ '^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$'
+    when event ->> 'sendAt' is not null and not postrider.is_instant(event ->> 'sendAt')
       then 'sendAt: must be a time with its zone, such as "2027-03-01T09:00:00Z"'
     when (event ->> 'dedupeKey' is null) <> (event ->> 'dedupeWindow' is null)
       then 'dedupeWindow: dedupeKey and dedupeWindow (such as "1h") go together; give both or neither'
     when event ->> 'dedupeKey' is not null and not postrider.is_text(event -> 'dedupeKey', 256)
       then 'dedupeKey: must be text of 1 to 256 characters'
-    when event ->> 'dedupeWindow' !~ '^\d{1,9}(\.\d{1,3})?(ms|s|m|h|d)$'
-      then 'dedupeWindow: must be a duration such as "30s", "5m" or "7d"'
-    when bytes > 16 * 1024 * 1024 then 'the event is over the limit of 10 MiB'
+    when event ->> 'dedupeWindow' is not null and not postrider.is_window(event ->> 'dedupeWindow')
+      then 'dedupeWindow: must be a duration such as "30s", "5m" or "7d", and at most 30 days'
+    when event ->> 'traceparent' is not null and not postrider.is_text(event -> 'traceparent', 256)
+      then 'traceparent: must be text of 1 to 256 characters'
     when event @? 'strict $.payload.**{32} ? (@.type() == "object" || @.type() == "array")'
       then 'payload: is nested more than 32 levels deep; flatten it'
     when event @? 'strict $.**{40}' then 'to: is nested more than 32 levels deep; flatten it'
+    when bytes > 256 * 1024 and postrider.is_larger(event -> 'payload', 256 * 1024)
+      then 'payload: is over the limit of 256 KiB; send an id or a link in place of the bulky part'
+    when bytes > 10 * 1024 * 1024 and (bytes > 32 * 1024 * 1024 or postrider.is_larger(event - 'payload', 10 * 1024 * 1024))
+      then 'to: is over the limit of 10 MiB; store the recipients and name them by id'
   end;
-
-  -- Postgres writes a space after each colon and comma. The limit is on compact JSON, as everywhere else.
-  if problem is null and bytes > 256 * 1024 and octet_length((event -> 'payload')::text) > 256 * 1024 then
-    if bytes > 1024 * 1024 and octet_length((event -> 'payload')::text) > 1024 * 1024
-      or octet_length(regexp_replace((event -> 'payload')::text, '("(?:[^"\\]|\\.)*")| ', '\1', 'g')) > 256 * 1024 then
-      problem := 'payload: is over the limit of 256 KiB; send an id or a link in place of the bulky part';
-    end if;
-  end if;
 
   for i in 0 .. coalesce(jsonb_array_length(recipients), 0) - 1 loop
     exit when problem is not null;
@@ -84,4 +99,7 @@ begin
     event ->> 'notification', coalesce(event ->> 'tenant', 'default'), event);
   return new_id;
 end
-$$;`;
+$$;
+
+-- Otherwise any role that may use the schema, if only to read the view, could send messages.
+revoke execute on function postrider.publish from public;`;
