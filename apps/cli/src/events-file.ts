@@ -6,6 +6,7 @@ import {
   readEnvelope,
   type Settings,
 } from "@postrider/core";
+import { fileName } from "./files/fault.ts";
 import { readJsonValues } from "./files/json-values.ts";
 
 const BATCH_EVENTS = 1000;
@@ -20,7 +21,7 @@ export async function* readEventBatches(path: string, settings: Settings | undef
       batch.push(settings ? checkEvent(settings, value) : readEnvelope(value));
     } catch (error) {
       if (!isPostriderError(error)) throw error;
-      throw new PostriderError(error.code, `${path === "-" ? "standard input" : path}, line ${line}: ${error.message}`);
+      throw new PostriderError(error.code, `${fileName(path)}, line ${line}: ${error.message}`);
     }
     bytes += JSON.stringify(value).length;
     if (batch.length < BATCH_EVENTS && bytes < BATCH_BYTES) continue;

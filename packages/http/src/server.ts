@@ -22,8 +22,22 @@ const STATUS: Record<ErrorCode, number> = {
 const ADVICE: Record<string, string> = {
   FST_ERR_CTP_BODY_TOO_LARGE: `The request is over the limit of ${LIMITS.requestBytes / 2 ** 20} MiB. Split it; nothing was taken.`,
   FST_ERR_CTP_INVALID_MEDIA_TYPE: "Send JSON, with the header Content-Type: application/json.",
-  FST_ERR_CTP_INVALID_CONTENT_LENGTH: "The body is cut short or is not UTF-8. Send it as UTF-8; nothing was taken.",
+  FST_ERR_CTP_INVALID_CONTENT_LENGTH: "The body is cut short. Send it again; nothing was taken.",
 };
+
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+/** Fastify's own parser replaces bytes that are not UTF-8, which would change a name or a key, and hides where JSON breaks. */
+async function readJson(_request: unknown, body: Buffer): Promise<unknown> {
+  try {
+    return JSON.parse(utf8.decode(body));
+  } catch (error) {
+    throw new PostriderError(
+      "invalid_input",
+      `The body must be JSON in UTF-8 (${messageOf(error)}). Mend it and send it again; nothing was taken.`,
+    );
+  }
+}
 
 const CHECK_TIMEOUT_MS = 3000;
 
@@ -41,7 +55,8 @@ async function passes(check: () => Promise<unknown>): Promise<boolean> {
 /** A server with health routes, and errors of the form `{ error: { code, message } }`. */
 export function createServer({ log, checks }: ServerOptions): Server {
   const server = fastify({ bodyLimit: LIMITS.requestBytes, requestTimeout: 60_000, forceCloseConnections: "idle" });
-  server.removeContentTypeParser("text/plain");
+  server.removeAllContentTypeParsers();
+  server.addContentTypeParser("application/json", { parseAs: "buffer" }, readJson);
 
   server.setErrorHandler((error: FastifyError, request, reply) => {
     const refuse = (status: number, code: string, message: string) =>

@@ -1,4 +1,4 @@
-import { MINUTE, messageOf, type Plan, SECOND } from "@postrider/core";
+import { MINUTE, type Plan, SECOND } from "@postrider/core";
 import type { Runtime } from "@postrider/runtime";
 import {
   isDataError,
@@ -11,13 +11,16 @@ import {
 import { announcePlan, BATCH, planEvents, shareOut } from "./plan-outbox.ts";
 
 const LANES_PER_BATCH = 100;
+/** Each lane takes a lock and a share of the batch, and a publisher's bug can make up any number of names. */
+const UNKNOWN_PER_BATCH = 20;
 
 /** Plans one batch from these notifications. Undefined if there was nothing that this planner could take. */
 export type OutboxReader = (notifications: readonly string[]) => Promise<Plan | undefined>;
 
 /** A lost connection or a timeout carries a code of its own, and says nothing about the events. */
 function isEventsFault(error: unknown): boolean {
-  return isDataError(error) || (error instanceof Error && !("code" in error));
+  if (isDataError(error) || error instanceof TypeError || error instanceof RangeError) return true;
+  return !(error instanceof Error && "code" in error);
 }
 
 export function createOutboxReader(runtime: Runtime): OutboxReader {
@@ -29,10 +32,12 @@ export function createOutboxReader(runtime: Runtime): OutboxReader {
   let suspects = 0;
   const broken = new Map<string, unknown>();
 
+  const isKnown = (notification: string): boolean => settings.notifications.has(notification);
+
   function noteStalled(lanes: readonly OutboxLane[], taken: readonly TakenEvent[]): void {
     const now = performance.now();
     for (const notification of new Set(lanes.map((lane) => lane.notification))) {
-      const known = settings.notifications.has(notification);
+      const known = isKnown(notification);
       if (taken.some((row) => row.notification === notification)) stalled.delete(notification);
       else if (!known || taken.length === 0) {
         // A known notification's lane can be empty for a moment, when another planner has just finished it.
@@ -50,15 +55,26 @@ export function createOutboxReader(runtime: Runtime): OutboxReader {
     }
   }
 
-  return async (notifications) => {
+  /** Every known notification, and the few unknown ones that have waited longest for a look. */
+  function choose(inOutbox: readonly string[]): string[] {
+    const present = new Set(inOutbox);
+    for (const name of stalled.keys()) if (!present.has(name)) stalled.delete(name);
+    for (const name of lastTenant.keys()) if (!present.has(name) && !isKnown(name)) lastTenant.delete(name);
+    const retryAt = (name: string): number => stalled.get(name)?.retryAt ?? 0;
     const now = performance.now();
-    const wanted = notifications
-      .filter((notification) => (stalled.get(notification)?.retryAt ?? 0) <= now)
-      .map((notification) => ({
-        notification,
-        after: lastTenant.get(notification) ?? "",
-        usesTitles: settings.notifications.get(notification)?.dedupeByTitle !== undefined,
-      }));
+    const unknown = inOutbox.filter((name) => !isKnown(name));
+    const due = unknown.filter((name) => retryAt(name) <= now).sort((a, b) => retryAt(a) - retryAt(b));
+    // The list of what is in the outbox has a limit, so a flood of unknown names may have pushed known ones off it.
+    const known = unknown.length > LANES_PER_BATCH ? [...settings.notifications.keys()] : inOutbox.filter(isKnown);
+    return [...known, ...due.slice(0, UNKNOWN_PER_BATCH)];
+  }
+
+  return async (notifications) => {
+    const wanted = choose(notifications).map((notification) => ({
+      notification,
+      after: lastTenant.get(notification) ?? "",
+      usesTitles: settings.notifications.get(notification)?.dedupeByTitle !== undefined,
+    }));
     if (wanted.length === 0) return undefined;
     let rows: TakenEvent[] = [];
     try {
@@ -80,8 +96,10 @@ export function createOutboxReader(runtime: Runtime): OutboxReader {
       if (!only || !isEventsFault(error) || (rows.length === 1 && broken.has(only.id))) throw error;
       suspects = rows.length;
       if (rows.length === 1) broken.set(only.id, error);
+      // The message can quote a payload, so it is kept for the dead letter and only its kind is logged.
+      const { code, name } = Object(error) as { code?: string; name?: string };
       log.error(
-        { events: rows.length, error: messageOf(error) },
+        { events: rows.length, error: code ?? name },
         "a batch cannot be planned; looking for the event at fault",
       );
       return { verdicts: [], sends: [], deliveries: [], windows: [] };

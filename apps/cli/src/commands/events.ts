@@ -1,52 +1,12 @@
-import { type Envelope, isPostriderError, NO_RECIPIENT, PostriderError } from "@postrider/core";
-import {
-  cancel,
-  EXPLAIN_LIMIT,
-  explain,
-  type InputOf,
-  publishEvents,
-  type ResultOf,
-  search,
-  timeline,
-} from "@postrider/operations";
-import { appendEvents } from "@postrider/store";
+import { type Envelope, NO_RECIPIENT, PostriderError } from "@postrider/core";
+import { cancel, EXPLAIN_LIMIT, explain, type InputOf, type ResultOf, search, timeline } from "@postrider/operations";
 import type { Command } from "commander";
 import { readEventBatches } from "../events-file.ts";
-import { count, progress, show, table, tell } from "../output.ts";
+import { count, show, table } from "../output.ts";
 import { CURSOR_FLAG, LIMIT_FLAG, type Paging, showList } from "../paging.ts";
+import { publishFile } from "../publish-file.ts";
 import { action, type Invocation } from "../session.ts";
 import { readTime } from "../time-flag.ts";
-
-/** A file is taken whole or not at all: in one transaction, or under `dev` only after all of it has been checked. */
-async function publishFile({ args: [path = ""], settings, db, call }: Invocation<object>): Promise<number> {
-  if (!settings) tell("There is no config here, so payloads are not checked until they are planned.");
-  const report = progress();
-  let published = 0;
-  async function take(
-    batches: AsyncIterable<Envelope[]> | Envelope[][],
-    append: (events: Envelope[]) => Promise<unknown>,
-  ): Promise<number> {
-    for await (const events of batches) {
-      await append(events);
-      published += events.length;
-      report(`${count(published, "event")} so far`);
-    }
-    return published;
-  }
-  async function* checked(): AsyncGenerator<Envelope[]> {
-    try {
-      yield* readEventBatches(path, settings);
-    } catch (error) {
-      throw isPostriderError(error)
-        ? new PostriderError(error.code, `${error.message}\nNothing was published.`)
-        : error;
-    }
-  }
-  if (db) return db.transaction((tx) => take(checked(), (events) => appendEvents(tx, events)));
-  const batches: Envelope[][] = [];
-  for await (const batch of checked()) batches.push(batch);
-  return take(batches, (events) => call(publishEvents, { events }));
-}
 
 async function explainFile(invocation: Invocation<{ at?: string }>): Promise<void> {
   const events: Envelope[] = [];
@@ -106,7 +66,7 @@ export function addEventCommands(program: Command): void {
       .description("publish a file's events, all or none")
       .argument(...file),
     async (invocation) =>
-      show(invocation, { published: await publishFile(invocation) }, ({ published }) => [
+      show(invocation, { published: await publishFile(invocation, invocation.args[0] ?? "") }, ({ published }) => [
         `Published ${count(published, "event")}.`,
       ]),
     { config: true },
