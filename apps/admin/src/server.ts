@@ -1,11 +1,15 @@
 import { createServer, openApi, requireToken, type Server, type ServerOptions, serveOperations } from "@postrider/http";
 import { type Context, OPERATIONS } from "@postrider/operations";
 import { Registry } from "prom-client";
+import { type Captured, listCaptured } from "./captured.ts";
+import { serveDashboard } from "./dashboard.ts";
 import type { Metrics } from "./metrics/index.ts";
 
 export interface AdminOptions extends ServerOptions, Omit<Context, "actor"> {
   token: string | undefined;
   metrics: Metrics;
+  /** Only under `dev`. */
+  captured?: Captured | undefined;
 }
 
 const METRICS_PATH = {
@@ -30,12 +34,14 @@ export function createAdmin(options: AdminOptions): Server {
   const { db, emit, settings, token, metrics } = options;
   const server = createServer(options);
   const guard = requireToken(token, "POSTRIDER_ADMIN_TOKEN");
-  serveOperations(server, OPERATIONS, { db, emit, settings, actor: "admin API" }, guard);
+  const operations = [...OPERATIONS, listCaptured(options.captured)];
+  serveDashboard(server);
+  serveOperations(server, operations, { db, emit, settings, actor: "admin API" }, guard);
   // Open, so that a scraper need not hold a token that can discard messages. No label names a tenant or a person.
   server.get<{ Querystring: { fleet?: string } }>("/metrics", (request, reply) => {
     reply.type(Registry.PROMETHEUS_CONTENT_TYPE);
     return metrics.scrape(request.query.fleet !== "false");
   });
-  server.get("/openapi.json", async () => openApi("Postrider admin API", OPERATIONS, METRICS_PATH));
+  server.get("/openapi.json", async () => openApi("Postrider admin API", operations, METRICS_PATH));
   return server;
 }

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { keepCaptured } from "@postrider/admin";
 import { isPostriderError, type Logger, PostriderError } from "@postrider/core";
 import { migratePostgresQueue } from "@postrider/queue";
 import { listLiveProcesses, migrate } from "@postrider/store";
@@ -61,7 +62,12 @@ export async function runDev(options: DevOptions): Promise<void> {
   const stores = options.databaseUrl
     ? await openLocalDatabase(options.databaseUrl, options, log)
     : await openEmbeddedStores(log);
-  const settings = capturing(config, stores.db, (message) => void printMessage(message));
+  const captured = keepCaptured();
+  const settings = capturing(config, stores.db, (message) => {
+    captured.add(message);
+    printMessage(message);
+    return undefined;
+  });
   const publishToken = process.env.POSTRIDER_PUBLISH_TOKEN || randomBytes(12).toString("hex");
   const token = process.env.POSTRIDER_ADMIN_TOKEN || randomBytes(12).toString("hex");
 
@@ -73,7 +79,7 @@ export async function runDev(options: DevOptions): Promise<void> {
         planner: true,
         workers: Object.values(settings.channels),
         ingest: { host: HOST, port: options.port ?? port, token: publishToken },
-        admin: { host: HOST, port: options.adminPort ?? adminPort, token },
+        admin: { host: HOST, port: options.adminPort ?? adminPort, token, captured },
       },
       log,
     );

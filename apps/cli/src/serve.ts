@@ -1,4 +1,4 @@
-import { createAdmin, createMetrics, recordHistory } from "@postrider/admin";
+import { type Captured, createAdmin, createMetrics, recordHistory } from "@postrider/admin";
 import { type ChannelSettings, type Logger, messageOf, SECOND, type Settings } from "@postrider/core";
 import { listen, type Server } from "@postrider/http";
 import { createIngest } from "@postrider/ingest";
@@ -25,7 +25,7 @@ export interface Roles {
   planner?: boolean;
   workers?: ChannelSettings[];
   ingest?: Port | undefined;
-  admin?: Port | undefined;
+  admin?: (Port & { captured?: Captured }) | undefined;
 }
 
 export interface Serving extends Role {

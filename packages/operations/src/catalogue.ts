@@ -2,8 +2,10 @@ import { cancel } from "./cancel.ts";
 import { publishEvents } from "./events.ts";
 import { explain } from "./explain.ts";
 import { dlq, uncertain } from "./failures.ts";
-import { audit, pause, resume, status } from "./fleet.ts";
+import { audit, pause, probe, resume, status } from "./fleet.ts";
+import { history } from "./history.ts";
 import { inbox } from "./inbox.ts";
+import { notifications } from "./notifications.ts";
 import type { Operation } from "./operation.ts";
 import { preferences } from "./preferences.ts";
 import { recipients } from "./recipients.ts";
@@ -12,7 +14,7 @@ import { tenants } from "./tenants.ts";
 import { search, timeline } from "./timeline.ts";
 import { topics } from "./topics.ts";
 
-const groups = [dlq, uncertain, recipients, preferences, topics, tenants, inbox, suppressions];
+const groups = [dlq, uncertain, recipients, preferences, topics, tenants, inbox, suppressions, notifications];
 
 export const OPERATIONS: readonly Operation[] = [
   status,
@@ -22,6 +24,8 @@ export const OPERATIONS: readonly Operation[] = [
   cancel,
   pause,
   resume,
+  probe,
+  history,
   audit,
   publishEvents,
   ...groups.flatMap((group) => Object.values(group)),

@@ -105,6 +105,20 @@ export const resume = operation({
     }),
 });
 
+export const probe = operation({
+  name: "probe",
+  summary: "Tries open circuits and refused set-ups now, and lifts no pause. A provider's own Retry-After stands",
+  method: "POST",
+  audience: "operator",
+  input: scope.pick({ channel: true, provider: true }),
+  run: ({ db, actor }, input) =>
+    db.transaction(async (tx) => {
+      const probing = await probeNow(tx, { channel: input.channel ?? null, provider: input.provider ?? null });
+      await addAudit(tx, { actor, action: "probed", selection: input, affected: probing });
+      return { probing };
+    }),
+});
+
 export const audit = operation({
   name: "audit",
   summary: "Lists who did what, newest first",

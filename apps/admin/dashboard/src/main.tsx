@@ -1,0 +1,19 @@
+import { render } from "preact";
+import { readSession, SESSION_CHANGED, setSession } from "./api.ts";
+import { SignIn } from "./pages/sign-in.tsx";
+import { Shell } from "./shell.tsx";
+
+function show(): void {
+  // `postrider dev` prints a link with the token after the "#", which a browser never sends. It leaves the address bar.
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (token) {
+    history.replaceState(null, "", "#/");
+    setSession({ token, name: "" });
+  }
+  const session = readSession();
+  render(session ? <Shell key={session.token} /> : <SignIn />, document.body);
+}
+
+addEventListener("hashchange", show);
+addEventListener(SESSION_CHANGED, show);
+show();

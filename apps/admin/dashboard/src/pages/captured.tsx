@@ -1,0 +1,49 @@
+import type { VNode } from "preact";
+import { get } from "../api.ts";
+import { channelName } from "../format.ts";
+import { link, useLoad } from "../hooks.ts";
+import { Await, Card, Empty, Heading, Time } from "../parts/basics.tsx";
+import { Message } from "../parts/message.tsx";
+import type { PageProps } from "./page.ts";
+
+export function Captured({ params }: PageProps): VNode {
+  const loaded = useLoad(() => get("captured", { limit: 200 }), null, 2000);
+  return (
+    <>
+      <Heading title="Captured messages" about="What the providers would have got. None of it left this machine." />
+      <Await loaded={loaded}>
+        {({ items }) => {
+          const shown = items.find(({ number }) => String(number) === params.number) ?? items[0];
+          if (!shown) {
+            return (
+              <Card>
+                <Empty title="Nothing is captured yet">
+                  With <code>postrider dev</code> running, try <code>postrider publish events.jsonl</code>.
+                </Empty>
+              </Card>
+            );
+          }
+          return (
+            <div class="split">
+              <nav class="card inbox" aria-label="Messages">
+                {items.map(({ number, channel, recipient, notification, subject, title, text, at }) => (
+                  <a key={number} href={link("captured", { number })} aria-current={number === shown.number}>
+                    <strong>{subject ?? title ?? text ?? notification}</strong>
+                    <small>
+                      {channelName(channel)} to <bdi>{recipient}</bdi> · <Time at={at} />
+                    </small>
+                  </a>
+                ))}
+              </nav>
+              <Card title={shown.notification} aside={<a href={link("timeline", { key: shown.id })}>Timeline</a>}>
+                <div class="body">
+                  <Message content={shown} to={shown.to} />
+                </div>
+              </Card>
+            </div>
+          );
+        }}
+      </Await>
+    </>
+  );
+}

@@ -1,0 +1,152 @@
+import type { Point } from "@postrider/operations";
+import type { VNode } from "preact";
+import { get, type Result, type Status } from "../api.ts";
+import { channelName, counted, NO_CHANNEL, number, span, sum } from "../format.ts";
+import { link, useLoad } from "../hooks.ts";
+import { Await, Badge, Card, Heading, Table, Time, type Tone } from "../parts/basics.tsx";
+import { Chart, type Series } from "../parts/chart.tsx";
+import { Attention, Holds, PauseButton } from "./holds.tsx";
+import type { PageProps } from "./page.ts";
+
+const RANGES = ["15m", "1h", "6h", "24h"] as const;
+
+const OUTCOMES: Series[] = [
+  { name: "accepted", tone: "good", of: (it) => it.accepted },
+  { name: "failed calls", tone: "info", of: (it) => it.failed },
+  { name: "skipped", tone: "quiet", of: (it) => it.skipped },
+  { name: "uncertain", tone: "warn", of: (it) => it.uncertain },
+  { name: "dead or bounced", tone: "bad", of: (it) => it.dead + it.bounced },
+];
+
+function Tile(props: { label: string; value?: number; note: string; href?: string; tone?: Tone }): VNode {
+  const { label, value, note, href, tone } = props;
+  return (
+    <a class={`card tile ${value && tone ? tone : ""}`} href={href}>
+      <span>{label}</span>
+      <strong>{value === undefined ? "…" : number(value)}</strong>
+      <small>{note}</small>
+    </a>
+  );
+}
+
+function Tiles({ status, history, range }: { status: Status; history?: Result<"history">; range: string }): VNode {
+  const { channels, outbox } = status;
+  const accepted = history && sum(history.channels, ({ points }) => sum(points, (it) => it.accepted));
+  const due = sum(channels, (it) => it.due + it.queued);
+  const oldest = Math.max(0, ...channels.map((it) => it.oldestDueMs ?? 0));
+  const [dead, uncertain] = [sum(channels, (it) => it.dead), sum(channels, (it) => it.uncertain)];
+  return (
+    <div class="tiles">
+      <Tile label="Accepted" value={accepted} note={`in the last ${range}`} />
+      <Tile
+        label="In the outbox"
+        value={outbox.events}
+        note={outbox.events ? `oldest ${span(outbox.oldestMs ?? 0)}` : "all planned"}
+      />
+      <Tile label="Due now" value={due} note={due ? `oldest ${span(oldest)}` : "nothing is late"} />
+      <Tile
+        label="Dead letters"
+        value={dead}
+        tone="bad"
+        href={link("dead")}
+        note={dead ? "replay or discard →" : "none"}
+      />
+      <Tile
+        label="Uncertain"
+        value={uncertain}
+        tone="warn"
+        href={link("uncertain")}
+        note={uncertain ? "decide →" : "none"}
+      />
+    </div>
+  );
+}
+
+function Channel(props: { channel: string; points: Point[]; stepMs: number; status: Status }): VNode {
+  const { channel, points, stepMs, status } = props;
+  const backlog = status.channels.find((it) => it.channel === channel);
+  const workers = status.processes.filter((it) => it.channel === channel).length;
+  const perMinute = (point: Point): number => (point.accepted * 60_000) / stepMs;
+  const rate = (value: number): string => `${number(value)}/min`;
+  const total = sum(points, (point) => sum(OUTCOMES, ({ of }) => of(point) ?? 0));
+  const aside = (
+    <>
+      <small>
+        {number((backlog?.due ?? 0) + (backlog?.queued ?? 0))} due · {number(backlog?.sending ?? 0)} sending ·{" "}
+        {number(backlog?.waiting ?? 0)} later
+      </small>
+      <Badge word={counted(workers, "worker")} tone={workers ? "good" : "bad"} />
+    </>
+  );
+  return (
+    <Card title={channelName(channel)} aside={aside}>
+      <div class="charts">
+        <Chart
+          title="Throughput"
+          summary={rate(sum(points.slice(-1), perMinute))}
+          series={[{ name: "accepted", tone: "accent", of: perMinute }]}
+          {...{ points, format: rate, least: 4 }}
+        />
+        <Chart
+          title="Oldest due"
+          summary={span(backlog?.oldestDueMs ?? 0)}
+          series={[{ name: "age", tone: "warn", of: (it) => it.oldestDueMs }]}
+          {...{ points, format: span, least: 10_000 }}
+        />
+        <Chart title="Outcomes" summary={number(total)} series={OUTCOMES} {...{ points, format: number, least: 4 }} />
+      </div>
+    </Card>
+  );
+}
+
+function Processes({ processes }: Pick<Status, "processes">): VNode {
+  return (
+    <Card title="Live processes">
+      <Table
+        rows={processes}
+        columns={{
+          Role: (it) => [it.role, it.channel].join(" "),
+          Host: (it) => <code>{it.host}</code>,
+          Slots: (it) => (it.channel ? it.slots : "–"),
+          Started: (it) => <Time at={it.startedAt} />,
+        }}
+      />
+    </Card>
+  );
+}
+
+export function Overview({ params, status, catalogue }: PageProps): VNode {
+  const range = RANGES.find((it) => it === params.range) ?? "15m";
+  const history = useLoad(() => get("history", { range }), range, 5000);
+  return (
+    <>
+      <Heading title="Overview">
+        <nav class="segments" aria-label="Time range">
+          {RANGES.map((it) => (
+            <a key={it} href={link("", { range: it })} aria-current={it === range}>
+              {it}
+            </a>
+          ))}
+        </nav>
+        <PauseButton catalogue={catalogue.data} />
+      </Heading>
+      <Await loaded={status}>
+        {(now) => (
+          <>
+            <Attention status={now} />
+            <Tiles status={now} history={history.data} range={range} />
+            <Holds gates={now.gates} />
+            <Await loaded={status.error ? { data: history.data } : history}>
+              {({ channels, stepMs }) =>
+                channels
+                  .filter(({ channel }) => channel !== NO_CHANNEL)
+                  .map((it) => <Channel key={it.channel} {...it} stepMs={stepMs} status={now} />)
+              }
+            </Await>
+            {now.processes.length > 0 && <Processes processes={now.processes} />}
+          </>
+        )}
+      </Await>
+    </>
+  );
+}

@@ -1,0 +1,114 @@
+import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { type Input, post, type Result } from "../api.ts";
+import { deliveries, describeScope } from "../format.ts";
+import type { Loaded } from "../hooks.ts";
+import { Await, Button, Notice } from "../parts/basics.tsx";
+import { Dialog } from "../parts/dialog.tsx";
+
+export type Selection = Omit<Input<"dlq/discard">, "all" | "dryRun" | "asOf">;
+
+export const CHOICES = {
+  dead: [
+    {
+      route: "dlq/replay",
+      verb: "Replay",
+      done: "Replayed",
+      risk: "They are known not to have arrived, so nobody gets a second copy. Fix the cause first, or they will fail again. Opt-outs and suppressions still apply.",
+    },
+    {
+      route: "dlq/discard",
+      verb: "Discard",
+      done: "Discarded",
+      risk: "They will never be sent. This cannot be undone.",
+    },
+  ],
+  uncertain: [
+    {
+      route: "uncertain/resend",
+      verb: "Resend",
+      done: "Sending again:",
+      risk: "Risks a duplicate. If the provider did take the first one, the recipient gets the message twice.",
+    },
+    {
+      route: "uncertain/mark-sent",
+      verb: "Mark as sent",
+      done: "Marked as sent:",
+      risk: "Risks a loss. If the provider did not take it, the recipient never gets the message.",
+    },
+  ],
+} as const;
+
+export type FailedState = keyof typeof CHOICES;
+type Choice = (typeof CHOICES)[FailedState][number];
+
+/** Counts first, then acts as of that count, so that what fails while the operator reads is left alone. */
+function Confirm({ choice, selection, onClose }: { choice: Choice; selection: Selection; onClose(): void }): VNode {
+  const { route, verb, done, risk } = choice;
+  const [ignoreDeadline, setIgnoreDeadline] = useState(false);
+  const [preview, setPreview] = useState<Loaded<Result<typeof route>>>({});
+  const input = {
+    ...selection,
+    all: !Object.values(selection).some(Boolean),
+    ...(ignoreDeadline && { ignoreDeadline }),
+  };
+  useEffect(() => {
+    let wanted = true;
+    setPreview({});
+    post(route, { ...input, dryRun: true }).then(
+      (data) => wanted && setPreview({ data }),
+      (error: Error) => wanted && setPreview({ error: error.message }),
+    );
+    return () => {
+      wanted = false;
+    };
+  }, [ignoreDeadline]);
+  const { count = 0, asOf } = preview.data ?? {};
+  return (
+    <Dialog
+      title={`${verb}: ${selection.ids ? "one delivery" : describeScope(selection, "all of them")}`}
+      action={preview.data ? `${verb}: ${deliveries(count)}` : verb}
+      disabled={count === 0}
+      danger={route !== "dlq/replay"}
+      onConfirm={async () => `${done} ${deliveries((await post(route, { ...input, asOf })).count)}.`}
+      onClose={onClose}
+    >
+      <p>{risk}</p>
+      <Await loaded={preview}>
+        {({ expired, erased }) => (
+          <>
+            <p class="count">
+              <strong>{deliveries(count)}</strong> will change. Whatever fails from now on is left alone.
+            </p>
+            {erased > 0 && <Notice tone="info">Left out, because the content is erased: {deliveries(erased)}.</Notice>}
+            {(expired > 0 || ignoreDeadline) && (
+              <label class="row">
+                <input type="checkbox" checked={ignoreDeadline} onChange={() => setIgnoreDeadline(!ignoreDeadline)} />
+                Also send {expired > 0 ? deliveries(expired) : "those"} whose deadline passed
+              </label>
+            )}
+          </>
+        )}
+      </Await>
+    </Dialog>
+  );
+}
+
+export function Choices({ state, selection, all }: { state: FailedState; selection: Selection; all?: boolean }): VNode {
+  // The selection is held with the choice, since the row behind the dialog may change under a refresh.
+  const [open, setOpen] = useState<{ choice: Choice; selection: Selection }>();
+  return (
+    <div class="row choices">
+      {CHOICES[state].map((choice) => (
+        <Button
+          key={choice.verb}
+          kind={all && choice.route === "dlq/replay" ? "primary" : undefined}
+          onClick={() => setOpen({ choice, selection })}
+        >
+          {all ? choice.verb.replace(/^\w+/, "$& all") : choice.verb}…
+        </Button>
+      ))}
+      {open && <Confirm {...open} onClose={() => setOpen(undefined)} />}
+    </div>
+  );
+}

@@ -1,0 +1,39 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { signIn } from "../api.ts";
+import { submitted } from "../hooks.ts";
+import { Notice } from "../parts/basics.tsx";
+import { Field } from "../parts/fields.tsx";
+import { Brand } from "../parts/icons.tsx";
+
+export function SignIn(): VNode {
+  const [error, setError] = useState<string>();
+  function submit(event: Event): void {
+    const { token = "", name = "" } = submitted(event);
+    // The server's own words for a wrong token are about a header, which nobody types here.
+    signIn({ token, name }).catch(({ message }: Error) =>
+      setError(message.includes("Bearer") ? "That is not this server's admin token." : message),
+    );
+  }
+  return (
+    <main class="sign-in">
+      <form class="card body stack" onSubmit={submit}>
+        <Brand />
+        <h1>Sign in</h1>
+        <p>
+          Use the value of <code>POSTRIDER_ADMIN_TOKEN</code>. It is kept in this tab only.
+        </p>
+        <Field label="Admin token">
+          <input name="token" type="password" autocomplete="current-password" required />
+        </Field>
+        <Field label="Your name, for the audit log">
+          <input name="name" autocomplete="username" maxLength={60} />
+        </Field>
+        {error && <Notice tone="bad">{error}</Notice>}
+        <button type="submit" class="primary">
+          Sign in
+        </button>
+      </form>
+    </main>
+  );
+}

@@ -1,0 +1,101 @@
+import type { SendRef } from "@postrider/core";
+import type { SendSummary } from "@postrider/operations";
+import type { VNode } from "preact";
+import { get, type Result } from "../api.ts";
+import { channelName, moment, NO_CHANNEL } from "../format.ts";
+import { link, useLoad } from "../hooks.ts";
+import { Await, Badge, Card, Empty, Heading, Notice, Time, toneOf } from "../parts/basics.tsx";
+import type { PageProps } from "./page.ts";
+import { Choices } from "./resolve.tsx";
+
+export function storyLink({ idempotencyKey: key, tenant, notification, recipient }: SendRef): string {
+  return link("timeline", { key, tenant, notification, recipient });
+}
+
+/** The answer first: where each channel stands, and why. */
+export function Verdicts({ deliveries, act }: Pick<SendSummary, "deliveries"> & { act?: boolean }): VNode {
+  return (
+    <ul class="verdicts">
+      {deliveries.map(({ id, channel, state, summary }) => (
+        <li key={id} class={act ? "boxed" : undefined}>
+          <strong>{channel === NO_CHANNEL ? "All" : channelName(channel)}</strong>
+          <Badge word={state} />
+          <span class="summary">
+            {summary}
+            {act && <small class="under">Delivery {id}</small>}
+          </span>
+          {act && (state === "dead" || state === "uncertain") && <Choices state={state} selection={{ ids: [id] }} />}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function Story({ send }: { send: Result<"timeline">["sends"][number] }): VNode {
+  return (
+    <Card title={send.notification} aside={<Time at={send.publishedAt} />}>
+      <div class="body stack">
+        <dl class="facts">
+          <div>
+            <dt>Recipient</dt>
+            <dd>{send.recipient ? <a href={link("search", { q: send.recipient })}>{send.recipient}</a> : "nobody"}</dd>
+          </div>
+          <div>
+            <dt>Idempotency key</dt>
+            <dd>{send.idempotencyKey}</dd>
+          </div>
+          <div>
+            <dt>Tenant</dt>
+            <dd>{send.tenant}</dd>
+          </div>
+        </dl>
+        <Verdicts deliveries={send.deliveries} act />
+        <ol class="timeline" aria-label="Timeline">
+          {send.entries.map(({ at, channel, kind, text }, index) => (
+            <li key={index} class={toneOf(kind)}>
+              <time dateTime={at} title={at}>
+                {moment(at)}
+              </time>
+              <span>
+                {channel && <strong>{channelName(channel)} · </strong>}
+                {text}
+              </span>
+            </li>
+          ))}
+        </ol>
+      </div>
+    </Card>
+  );
+}
+
+export function Unplanned({ events }: { events: Result<"timeline">["unplanned"] }): VNode {
+  return (
+    <>
+      {events.map(({ id, notification, publishedAt }) => (
+        <Notice key={id} tone="info" actions={<a href={link("")}>Check the planners</a>}>
+          <strong>{notification} is still in the outbox.</strong> It was published <Time at={publishedAt} />, and waits
+          for a planner that knows it.
+        </Notice>
+      ))}
+    </>
+  );
+}
+
+export function Timeline({ params: { key = "", tenant, notification, recipient } }: PageProps): VNode {
+  const input = { key, tenant, notification, recipient };
+  const loaded = useLoad(() => get("timeline", input), input, 5000);
+  return (
+    <>
+      <Heading title="Timeline" />
+      <Await loaded={loaded}>
+        {({ sends }) =>
+          sends.length > 0 ? (
+            sends.map((send) => <Story key={send.id} send={send} />)
+          ) : (
+            <Empty title="This send is no longer stored">Retention removed it, or its recipient was erased.</Empty>
+          )
+        }
+      </Await>
+    </>
+  );
+}

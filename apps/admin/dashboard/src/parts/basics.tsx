@@ -1,0 +1,149 @@
+import type { ComponentChildren, VNode } from "preact";
+import { moment, relative } from "../format.ts";
+import { type Loaded, linkWith, readRoute, reload } from "../hooks.ts";
+
+export type Tone = "good" | "warn" | "bad" | "info" | "quiet";
+export interface Parent {
+  children?: ComponentChildren;
+}
+
+const TONES: Record<string, Tone> = {
+  accepted: "good",
+  delivered: "good",
+  deliver: "good",
+  pending: "info",
+  queued: "info",
+  sending: "info",
+  defer: "info",
+  digest: "info",
+  uncertain: "warn",
+  throttled: "warn",
+  dead: "bad",
+  bounced: "bad",
+  circuit_open: "bad",
+  misconfigured: "bad",
+};
+
+export const toneOf = (word: string): Tone => TONES[word] ?? "quiet";
+
+export function Badge({ word, tone = toneOf(word) }: { word: string; tone?: Tone }): VNode {
+  return <span class={`badge ${tone}`}>{word.replaceAll("_", " ")}</span>;
+}
+
+export function Time({ at }: { at: string }): VNode {
+  return (
+    <time dateTime={at} title={moment(at)}>
+      {relative(at)}
+    </time>
+  );
+}
+
+export function Heading({ title, about, children }: Parent & { title: string; about?: string }): VNode {
+  return (
+    <header class="heading">
+      <div>
+        <h1>{title}</h1>
+        {about && <p>{about}</p>}
+      </div>
+      <div class="row">{children}</div>
+    </header>
+  );
+}
+
+export function Card({ title, aside, children }: Parent & { title?: string; aside?: ComponentChildren }): VNode {
+  return (
+    <section class="card" aria-label={title}>
+      {title && (
+        <header>
+          <h2>{title}</h2>
+          <div class="row">{aside}</div>
+        </header>
+      )}
+      {children}
+    </section>
+  );
+}
+
+export function Empty({ title, children }: Parent & { title: string }): VNode {
+  return (
+    <div class="empty">
+      <strong>{title}</strong>
+      <div>{children}</div>
+    </div>
+  );
+}
+
+export function Notice({ tone, actions, children }: Parent & { tone: Tone; actions?: ComponentChildren }): VNode {
+  return (
+    <div class={`notice ${tone}`} role={tone === "bad" ? "alert" : undefined}>
+      <div>{children}</div>
+      {actions && <div class="row">{actions}</div>}
+    </div>
+  );
+}
+
+export function Button({ kind, onClick, children }: Parent & { kind?: string; onClick(): unknown }): VNode {
+  return (
+    <button type="button" class={kind} onClick={onClick}>
+      {children}
+    </button>
+  );
+}
+
+/** The loading and error states that every view shares. */
+export function Await<T>({ loaded, children }: { loaded: Loaded<T>; children(data: T): ComponentChildren }): VNode {
+  const { data, error } = loaded;
+  return (
+    <>
+      {error && (
+        <Notice tone="bad" actions={<Button onClick={reload}>Try again</Button>}>
+          {error} {data !== undefined && "What follows may be out of date."}
+        </Notice>
+      )}
+      {data !== undefined ? children(data) : !error && <div class="skeleton" role="status" aria-label="Loading" />}
+    </>
+  );
+}
+
+/** A column whose name starts with "_" has a heading for screen readers only, and sits at the right. */
+export function Table<Row>(props: {
+  rows: readonly Row[];
+  columns: Record<string, (row: Row) => ComponentChildren>;
+}): VNode {
+  const columns = Object.entries(props.columns);
+  return (
+    <div class="scroll">
+      <table>
+        <thead>
+          <tr>
+            {columns.map(([name]) => (
+              <th key={name}>{name.startsWith("_") ? <span class="unseen">{name.slice(1)}</span> : name}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {props.rows.map((row, index) => (
+            <tr key={index}>
+              {columns.map(([name, cell]) => (
+                <td key={name} class={name.startsWith("_") ? "actions" : undefined} data-label={name}>
+                  <div>{cell(row)}</div>
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+export function Pager({ cursor }: { cursor: string | null }): VNode | null {
+  const later = readRoute().params.cursor;
+  if (!cursor && !later) return null;
+  return (
+    <nav class="pager row" aria-label="Pages">
+      {later && <a href={linkWith({})}>First page</a>}
+      {cursor && <a href={linkWith({ cursor })}>Next page</a>}
+    </nav>
+  );
+}

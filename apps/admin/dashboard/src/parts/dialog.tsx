@@ -1,0 +1,66 @@
+import type { VNode } from "preact";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { type Params, reload, submitted, useWindowEvent } from "../hooks.ts";
+import { Button, Notice, type Parent } from "./basics.tsx";
+
+const ANNOUNCED = "postrider:announced";
+
+/** Says what an action did, and reloads whatever is on the screen. */
+export function announce(text: string): void {
+  dispatchEvent(new CustomEvent(ANNOUNCED, { detail: text }));
+  reload();
+}
+
+export function Announcements(): VNode {
+  const event = useWindowEvent<CustomEvent<string>>(ANNOUNCED);
+  const [over, setOver] = useState<Event>();
+  useEffect(() => {
+    const timer = setTimeout(setOver, 7000, event);
+    return () => clearTimeout(timer);
+  }, [event]);
+  return <output class="toasts">{event !== over && <p>{event?.detail}</p>}</output>;
+}
+
+interface DialogProps extends Parent {
+  title: string;
+  /** The words on the button that acts. */
+  action: string;
+  disabled?: boolean;
+  danger?: boolean;
+  /** Resolves with what to announce. A failure is shown in the dialog, which stays open. */
+  onConfirm(fields: Params): Promise<string>;
+  onClose(): void;
+}
+
+/** The browser's own modal, which holds the focus, closes on Escape and gives the focus back. */
+export function Dialog({ title, action, disabled, danger, onConfirm, onClose, children }: DialogProps): VNode {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const [{ busy, error }, setState] = useState<{ busy?: boolean; error?: string }>({});
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+  const close = (): void => dialog.current?.close();
+  async function confirm(event: Event): Promise<void> {
+    const fields = submitted(event);
+    setState({ busy: true });
+    try {
+      announce(await onConfirm(fields));
+      close();
+    } catch (failure) {
+      setState({ error: (failure as Error).message });
+    }
+  }
+  return (
+    <dialog ref={dialog} aria-label={title} onClose={onClose}>
+      <form onSubmit={confirm} class="stack">
+        <h2>{title}</h2>
+        {children}
+        {error && <Notice tone="bad">{error}</Notice>}
+        <footer class="row">
+          <Button onClick={close}>{busy ? "Close" : "Cancel"}</Button>
+          <button type="submit" class={danger ? "danger" : "primary"} disabled={busy || disabled}>
+            {busy ? "Working…" : action}
+          </button>
+        </footer>
+      </form>
+    </dialog>
+  );
+}

@@ -1,0 +1,42 @@
+import type { VNode } from "preact";
+import { linkWith } from "../hooks.ts";
+import type { Parent } from "./basics.tsx";
+
+export function Field({ label, children }: Parent & { label: string }): VNode {
+  return (
+    // biome-ignore lint/a11y/noLabelWithoutControl: the control is the child
+    <label class="field">
+      <span>{label}</span>
+      {children}
+    </label>
+  );
+}
+
+interface ChoiceProps {
+  label: string;
+  name: string;
+  options: readonly string[];
+  /** The words for choosing none. Without them, one must be chosen. */
+  any?: string;
+  /** Given with `inAddress`, which makes a change go to the view with that parameter. */
+  value?: string | undefined;
+  inAddress?: boolean;
+}
+
+export function Choice({ label, name, options, any, value, inAddress }: ChoiceProps): VNode {
+  const go = (chosen: string): void => location.assign(linkWith({ [name]: chosen }));
+  return (
+    <Field label={label}>
+      <select
+        name={name}
+        value={inAddress ? (value ?? "") : undefined}
+        onChange={(event) => inAddress && go(event.currentTarget.value)}
+      >
+        {any && <option value="">{any}</option>}
+        {[...new Set([...options, ...(value ? [value] : [])])].map((option) => (
+          <option key={option}>{option}</option>
+        ))}
+      </select>
+    </Field>
+  );
+}

@@ -1,0 +1,32 @@
+import type { VNode } from "preact";
+
+const PATHS = {
+  overview: "M3 12h4l3-8 4 16 3-8h4",
+  search: "M4 11a7 7 0 1 0 14 0 7 7 0 0 0-14 0m12 5 4 4",
+  dead: "M3 12a9 9 0 1 0 18 0 9 9 0 0 0-18 0m6-3 6 6m0-6-6 6",
+  uncertain: "M3 12a9 9 0 1 0 18 0 9 9 0 0 0-18 0m6.5-2.5a2.5 2.5 0 1 1 3.5 2.3c-.7.4-1 1-1 1.7m0 3v.1",
+  suppressions: "M3 12a9 9 0 1 0 18 0 9 9 0 0 0-18 0m2.7-6.3 12.6 12.6",
+  templates: "M4 4h16v16H4zm0 5h16M10 9v11",
+  explain: "M3 12h6l4-6h8M9 12l4 6h8M18 3l3 3-3 3m0 6 3 3-3 3",
+  captured: "M3 6h18v13H3zm0 1 9 7 9-7",
+  audit: "M3 12a9 9 0 1 0 18 0 9 9 0 0 0-18 0m9-5v5l3 2",
+};
+
+export type IconName = keyof typeof PATHS;
+
+export function Icon({ name }: { name: IconName }): VNode {
+  return (
+    <svg class="icon" viewBox="0 0 24 24" aria-hidden="true">
+      <path d={PATHS[name]} />
+    </svg>
+  );
+}
+
+export function Brand(): VNode {
+  return (
+    <div class="brand">
+      <img src="assets/icon.svg" alt="" width="28" height="28" />
+      Postrider
+    </div>
+  );
+}

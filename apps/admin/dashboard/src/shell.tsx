@@ -1,0 +1,119 @@
+import type { VNode } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import { get, setSession } from "./api.ts";
+import { number, sum } from "./format.ts";
+import { link, readRoute, reload, submitted, useLoad } from "./hooks.ts";
+import { Audit } from "./pages/audit.tsx";
+import { Captured } from "./pages/captured.tsx";
+import { Explain } from "./pages/explain.tsx";
+import { Failures } from "./pages/failures.tsx";
+import { Overview } from "./pages/overview.tsx";
+import type { PageProps } from "./pages/page.ts";
+import { Search } from "./pages/search.tsx";
+import { Suppressions } from "./pages/suppressions.tsx";
+import { Templates } from "./pages/templates.tsx";
+import { Timeline } from "./pages/timeline.tsx";
+import { Badge, Button } from "./parts/basics.tsx";
+import { Announcements } from "./parts/dialog.tsx";
+import { Brand, Icon, type IconName } from "./parts/icons.tsx";
+
+const PAGES: Record<IconName, [title: string, view: (props: PageProps) => VNode]> = {
+  overview: ["Overview", Overview],
+  search: ["Find a message", Search],
+  dead: ["Dead letters", (props) => <Failures {...props} state="dead" />],
+  uncertain: ["Uncertain", (props) => <Failures {...props} state="uncertain" />],
+  suppressions: ["Suppressions", Suppressions],
+  templates: ["Templates", Templates],
+  explain: ["Explain", Explain],
+  captured: ["Captured", Captured],
+  audit: ["Audit log", Audit],
+};
+const NAMES = Object.keys(PAGES) as IconName[];
+
+function SearchBox({ q }: { q: string | undefined }): VNode {
+  const box = useRef<HTMLInputElement>(null);
+  useEffect(() => {
+    function focus(event: KeyboardEvent): void {
+      if (event.key !== "/" || (event.target as Element).closest("input, textarea, select")) return;
+      event.preventDefault();
+      box.current?.focus();
+      box.current?.select();
+    }
+    addEventListener("keydown", focus);
+    return () => removeEventListener("keydown", focus);
+  }, []);
+  function submit(event: Event): void {
+    const address = link("search", submitted(event));
+    if (address === location.hash) reload();
+    else location.assign(address);
+  }
+  const label = "Recipient id, idempotency key or delivery id";
+  return (
+    <form class="search" onSubmit={submit}>
+      <Icon name="search" />
+      <input
+        ref={box}
+        type="search"
+        name="q"
+        defaultValue={q}
+        placeholder={label}
+        aria-label={label}
+        autocomplete="off"
+      />
+      <kbd>/</kbd>
+    </form>
+  );
+}
+
+export function Shell(): VNode {
+  const { page, params } = readRoute();
+  const current = NAMES.find((name) => name === page) ?? (page === "timeline" ? "search" : "overview");
+  const [title, listed] = PAGES[current];
+  const View = page === "timeline" ? Timeline : listed;
+  const status = useLoad(() => get("status", {}), null, 5000);
+  const catalogue = useLoad(() => get("notifications/list", {}), null);
+  const capturing = useLoad(() => get("captured", { limit: 1 }), null).data?.capturing;
+  const main = useRef<HTMLElement>(null);
+  useEffect(() => {
+    document.title = `${title} · Postrider`;
+    scrollTo(0, 0);
+  }, [title, page]);
+  return (
+    <div class="shell">
+      <Button kind="skip" onClick={() => main.current?.focus()}>
+        Skip to the content
+      </Button>
+      <aside>
+        <Brand />
+        <nav aria-label="Sections">
+          {NAMES.filter((name) => name !== "captured" || capturing).map((name) => {
+            const count =
+              name === "dead" || name === "uncertain" ? sum(status.data?.channels ?? [], (it) => it[name]) : 0;
+            return (
+              <a key={name} href={link(name)} aria-current={name === current && "page"}>
+                <Icon name={name} />
+                {PAGES[name][0]}
+                {count > 0 && <Badge word={number(count)} tone={name === "dead" ? "bad" : "warn"} />}
+              </a>
+            );
+          })}
+        </nav>
+      </aside>
+      <header>
+        <SearchBox q={params.q} />
+        {status.error ? (
+          <Badge word="not connected" tone="bad" />
+        ) : (
+          status.data && <Badge word={status.data.environment} tone="info" />
+        )}
+        <Button kind="plain" onClick={() => setSession(null)}>
+          Sign out
+        </Button>
+      </header>
+      <main ref={main} tabIndex={-1} class="stack">
+        <View params={params} status={status} catalogue={catalogue} />
+      </main>
+      <Announcements />
+    </div>
+  );
+}
