@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { isPostriderError, messageOf } from "@postrider/core";
 import { Command } from "commander";
 import { addAudienceCommands } from "./commands/audience.ts";
+import { addDoctorCommand } from "./commands/doctor.ts";
 import { addEventCommands } from "./commands/events.ts";
 import { addFailureCommands } from "./commands/failures.ts";
 import { addFleetCommands } from "./commands/fleet.ts";
@@ -26,6 +27,7 @@ for (const add of [
   addEventCommands,
   addFailureCommands,
   addFleetCommands,
+  addDoctorCommand,
   addAudienceCommands,
 ])
   add(program);

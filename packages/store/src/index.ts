@@ -18,6 +18,7 @@ export * from "./notes.ts";
 export * from "./operating/cancel.ts";
 export * from "./operating/deliveries.ts";
 export * from "./operating/fleet.ts";
+export * from "./operating/health.ts";
 export * from "./operating/history.ts";
 export * from "./operating/reports.ts";
 export * from "./operating/resolve.ts";

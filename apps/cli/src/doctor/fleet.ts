@@ -1,0 +1,57 @@
+import type { ResultOf, status } from "@postrider/operations";
+import { count } from "../output.ts";
+import { fail, ok, type Verdict, warn } from "./finding.ts";
+
+type Status = ResultOf<typeof status>;
+
+function planners({ processes, outbox, channels }: Status): Verdict {
+  const live = processes.filter(({ role }) => role === "planner").length;
+  if (live > 0) return ok(`${count(live, "planner")} running.`);
+  // Before the first deploy nothing runs and nothing waits, which is no failure.
+  const waiting = outbox.events > 0 || channels.some(({ due, queued }) => due + queued > 0);
+  return (waiting ? fail : warn)(
+    `No planner is running, so nothing is sent. The outbox holds ${count(outbox.events, "event")}.`,
+    "Run `postrider planner`, or `postrider start`.",
+  );
+}
+
+function workers({ processes, channels }: Status): Verdict {
+  const unserved = channels
+    .filter((it) => it.due + it.queued + it.waiting > 0 && !processes.some(({ channel }) => channel === it.channel))
+    .map(({ channel }) => channel);
+  if (unserved.length === 0) return ok("Every channel that has work has a worker.");
+  return fail(
+    `There is work and no worker on ${unserved.join(", ")}.`,
+    `Run \`postrider worker ${unserved.join(" ")}\`.`,
+  );
+}
+
+function pauses({ pauses: inForce }: Status): Verdict {
+  if (!inForce[0]) return ok("Nothing is paused.");
+  const { actor, at } = inForce[0];
+  return warn(
+    `${count(inForce.length, "pause")} in force, the oldest by ${actor} at ${at}.`,
+    "`postrider status` lists them. Lift one with `postrider resume` and the same flags.",
+  );
+}
+
+function providers({ gates }: Status): Verdict {
+  // One recipient's broken endpoint says nothing of our set-up.
+  const of = (kind: string): Status["gates"] =>
+    gates.filter((it) => it.kind === kind && !it.key.startsWith("address/"));
+  const named = (found: Status["gates"]): string =>
+    [...new Set(found.map((it) => `${it.provider} on ${it.channel} (${it.code})`))].join(", ");
+  if (of("misconfigured").length > 0) {
+    return fail(
+      `Our credentials or set-up are refused by ${named(of("misconfigured"))}. Its deliveries wait.`,
+      "Correct the key or the sender, and restart the workers. The next probe sends what has waited.",
+    );
+  }
+  if (of("circuit_open").length === 0) return ok("None is known to refuse us or to be down.");
+  return warn(
+    `The circuit is open on ${named(of("circuit_open"))}. Its deliveries wait.`,
+    "Check the provider's status. Sending resumes by itself when a probe succeeds.",
+  );
+}
+
+export const FLEET_CHECKS: Record<string, (status: Status) => Verdict> = { planners, workers, pauses, providers };

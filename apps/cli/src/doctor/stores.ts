@@ -1,0 +1,48 @@
+import { formatDuration } from "@postrider/core";
+import { hearsNotifications, readEvictionPolicies } from "@postrider/queue";
+import { listLongTransactions, type Queryable, readDurability } from "@postrider/store";
+import { fail, ok, type Verdict, warn } from "./finding.ts";
+
+export async function checkRedis(url: string): Promise<Verdict> {
+  const policy = (await readEvictionPolicies(url)).find((it) => it !== "noeviction");
+  if (policy === undefined) return ok("Redis answers, and reports no eviction.");
+  return warn(
+    `Redis has maxmemory-policy ${policy}. An evicted job is not lost, but its delivery waits for the sweep.`,
+    "Set `maxmemory-policy noeviction`, on a Redis that is not also a cache.",
+  );
+}
+
+export async function checkListen(url: string): Promise<Verdict> {
+  if (await hearsNotifications(url)) return ok("The queue is in Postgres, and LISTEN works.");
+  return fail(
+    "The queue is in Postgres and needs LISTEN, which does not work here, as behind a pooler in transaction mode.",
+    "Point DATABASE_URL at Postgres itself or at a session pool, or set REDIS_URL and run `postrider migrate --switch-queue`.",
+  );
+}
+
+export async function checkDurability(db: Queryable): Promise<Verdict> {
+  const { fsync, synchronousCommit, autovacuum } = await readDurability(db);
+  const off = Object.entries({ fsync, synchronous_commit: synchronousCommit }).find(
+    ([, value]) => value === "off",
+  )?.[0];
+  if (off) {
+    return fail(
+      `${off} is off, so a crash of the database can lose committed events and repeat sent messages.`,
+      `Set ${off} to on, in the server's settings or for this database and role.`,
+    );
+  }
+  if (autovacuum === "off") return warn("autovacuum is off, so the outbox will slow down.", "Set autovacuum to on.");
+  return ok("Commits reach the disk.");
+}
+
+export async function checkTransactions(db: Queryable, longerThanMs: number): Promise<Verdict> {
+  const long = await listLongTransactions(db, longerThanMs);
+  if (!long[0]) return ok(`None that this role can see is older than ${formatDuration(longerThanMs)}.`);
+  const named = long.map(
+    ({ pid, application, ageMs }) => `${pid} (${application || "unnamed"}, ${formatDuration(ageMs)})`,
+  );
+  return warn(
+    `Long transactions keep vacuum from clearing the outbox, which slows sending: process ${named.join(", ")}.`,
+    `End them in the application, or with \`select pg_terminate_backend(${long[0].pid})\`, and set idle_in_transaction_session_timeout.`,
+  );
+}

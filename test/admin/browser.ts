@@ -1,0 +1,37 @@
+import { type Browser, chromium, type Page } from "playwright-core";
+import { afterAll, afterEach, beforeAll, expect } from "vitest";
+import { requireBinary } from "../support/binaries.ts";
+
+/** One Chromium for the file. Each tab fails its test if a script throws, or if it asks another origin for anything. */
+export function sharedBrowser() {
+  let browser: Browser;
+  let faults: string[] = [];
+  beforeAll(async () => {
+    browser = await chromium.launch({ executablePath: requireBinary("chromium", "chromium") });
+  }, 300_000);
+  afterEach(async () => {
+    await Promise.all(browser.contexts().map((context) => context.close()));
+    const found = faults;
+    faults = [];
+    expect(found).toEqual([]);
+  });
+  afterAll(() => browser?.close());
+  return async function open(url: string, options: Parameters<Browser["newPage"]>[0] = {}) {
+    const page = await browser.newPage(options);
+    page.on("pageerror", (error) => faults.push(error.message));
+    page.on("requestfinished", (request) => {
+      if (new URL(request.url()).origin !== new URL(url).origin) faults.push(`It requested ${request.url()}`);
+    });
+    page.on("console", (message) => {
+      const ours = /app\.js$|\/(#.*)?$/.test(message.location().url);
+      if (ours && /Content Security Policy/.test(message.text())) faults.push(message.text());
+    });
+    await page.goto(url);
+    return page;
+  };
+}
+
+export const sees = (page: Page, text: string | RegExp) => page.getByText(text).first().waitFor();
+
+export const press = (within: Pick<Page, "getByRole">, name: string | RegExp) =>
+  within.getByRole("button", { name, exact: true }).first().click();
