@@ -10,6 +10,7 @@ import {
   SECOND,
   type Settings,
   settingsForOne,
+  TENANT_REQUIRED,
 } from "@postrider/core";
 import * as operations from "@postrider/operations";
 import { appendEvent, type Connection, connect, fromConnection, requireInstallation } from "@postrider/store";
@@ -83,6 +84,7 @@ export function assembleClient({ open, close, settings, actor }: ClientParts): C
 
   async function append(notification: AnyNotification, event: object): Promise<operations.Published> {
     const envelope = operations.withTrace(envelopeFor(notification, event));
+    if (settings?.requireTenant && envelope.tenant == null) throw new PostriderError("invalid_input", TENANT_REQUIRED);
     return { envelope, id: await appendEvent(await open(), envelope) };
   }
 
@@ -95,7 +97,7 @@ export function assembleClient({ open, close, settings, actor }: ClientParts): C
       if (await operations.waitUntilPlanned(db, [published], timeoutMs)) return operations.readAnswer(db, published);
       throw new PostriderError(
         "not_ready",
-        `Event ${published.id} is committed and will be sent, but no planner has taken it yet. Check that \`postrider planner\` is running and knows ${notification.id}.`,
+        `Event ${published.id} is committed and will be sent, but is not fully planned yet. It may be behind a backlog or a large topic; \`postrider status\` shows the outbox and whether a planner is running.`,
       );
     },
     async explain(notification, event, { at } = {}) {

@@ -1,7 +1,8 @@
 import { PostriderError } from "./errors.ts";
 import { type Envelope, readEnvelope } from "./event.ts";
-import { type Definition, readNotification, readPayload } from "./notification.ts";
+import { type Definition, readNotification } from "./notification.ts";
 import type { AnyNotification } from "./notification-types.ts";
+import { readPayload } from "./payload.ts";
 import type { Settings } from "./settings.ts";
 
 function refuse(problem: string): never {

@@ -1,12 +1,11 @@
 import { z } from "zod";
 import { DAY, duration, MINUTE, rateLimitSchema } from "./duration.ts";
-import { messageOf } from "./errors.ts";
 import { localeSchema } from "./locale.ts";
 import type { AnyNotification, Notification, PayloadSchema } from "./notification-types.ts";
 import { functionSchema } from "./provider.ts";
 import { CHANNELS, type Channel, PRIORITY, type Priority } from "./states.ts";
 import { nameSchema } from "./text.ts";
-import { type Checked, describeIssues, parse } from "./validate.ts";
+import { parse } from "./validate.ts";
 
 export const DEFAULT_DEADLINE = 3 * DAY;
 
@@ -145,26 +144,6 @@ export function readNotification(notification: AnyNotification): Definition {
 export function defineNotification<S extends PayloadSchema>(notification: Notification<S>): Notification<S> {
   readNotification(notification);
   return notification;
-}
-
-/** Lifts an older payload, then checks it. The result has the schema's defaults and transforms applied. */
-export function readPayload(definition: Definition, payload: unknown, version?: number | null): Checked<unknown> {
-  try {
-    const { upgrade } = definition;
-    // A copy, because the stored payload is read again on each attempt and `upgrade` may change its argument.
-    const lifted =
-      upgrade && version && version < definition.version ? upgrade(structuredClone(payload), version) : payload;
-    const result = definition.payload["~standard"].validate(lifted);
-    if (result instanceof Promise) {
-      result.catch(() => {});
-      return { ok: false, problem: "payload: its schema threw or is asynchronous; it must return at once" };
-    }
-    return result.issues
-      ? { ok: false, problem: describeIssues(result.issues, "payload") }
-      : { ok: true, value: result.value };
-  } catch (error) {
-    return { ok: false, problem: `payload: upgrade or the schema threw: ${messageOf(error)}` };
-  }
 }
 
 /** Webhooks, push and the inbox carry our id, so their receiver can drop a repeat. */

@@ -1,11 +1,11 @@
 import {
   type Addressed,
+  addressEvent,
   checkEvent,
   DEFAULT_TENANT,
   type DeliveryRow,
   instantSchema,
   LIMITS,
-  NO_RECIPIENT,
   planBatch,
   REASONS,
   type Reason,
@@ -14,6 +14,7 @@ import {
 } from "@postrider/core";
 import { listTopicMembers, loadFacts, readClockAndTenants } from "@postrider/store";
 import { z } from "zod";
+import { checkAll } from "./events.ts";
 import { operation, requireSettings } from "./operation.ts";
 
 export const EXPLAIN_LIMIT = 1000;
@@ -89,8 +90,7 @@ export const explain = operation({
     const now = at ? Date.parse(at) : (await readClockAndTenants(db, [])).now;
     const addressed: Addressed[] = [];
     let truncated = false;
-    for (const [index, input] of events.entries()) {
-      const envelope = checkEvent(settings, input);
+    for (const [index, envelope] of checkAll(events, (event) => checkEvent(settings, event)).entries()) {
       const row = {
         id: String(index),
         tenant: envelope.tenant ?? DEFAULT_TENANT,
@@ -102,11 +102,7 @@ export const explain = operation({
       const members = event.topic
         ? await listTopicMembers(db, event.tenant, event.topic, LIMITS.inlineRecipients + 1)
         : [];
-      if (event.topic && members.length === 0)
-        addressed.push({ event, recipient: NO_RECIPIENT, inline: null, topicStop: { reason: "no_subscribers" } });
-      for (const recipient of members.slice(0, LIMITS.inlineRecipients))
-        addressed.push({ event, recipient, inline: null });
-      for (const { id, inline } of event.recipients) addressed.push({ event, recipient: id, inline });
+      addressed.push(...addressEvent(event, members.slice(0, LIMITS.inlineRecipients)));
       const full = addressed.length >= 10 * EXPLAIN_LIMIT && index < events.length - 1;
       truncated ||= full || members.length > LIMITS.inlineRecipients;
       if (full) break;

@@ -5,7 +5,7 @@ import { describeReason } from "./explain.ts";
 export interface Entry {
   at: string;
   channel: string | null;
-  /** `published`, `attempt`, a note's kind, or the delivery's present state. */
+  /** `published`, `deduplicated`, `held`, `attempt`, a note's kind, or the delivery's present state. */
   kind: string;
   text: string;
 }
@@ -136,6 +136,10 @@ export function tellStory(
       });
     }
     entries.push({ at: delivery.changedAt, channel, kind: delivery.state, text: prefix + tellState(delivery, holds) });
+  }
+  if (send.original) {
+    const text = `A duplicate of ${send.original.notification} with the key ${send.original.idempotencyKey}.`;
+    entries.unshift({ at: send.publishedAt, channel: null, kind: "deduplicated", text });
   }
   const published = {
     at: send.publishedAt,

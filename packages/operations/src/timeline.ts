@@ -3,6 +3,7 @@ import {
   findDelivery,
   listAttempts,
   listGates,
+  listIdleCancellations,
   listLiveProcesses,
   listNotes,
   listPauses,
@@ -75,7 +76,7 @@ export const timeline = operation({
     const digestIdOf = (send: SendView): string[] => send.deliveries.flatMap((it) => it.digestId ?? []).slice(0, 1);
     const digests = await listSends(db, { ids: found.items.flatMap(digestIdOf) }, limit);
     const involved = [...found.items, ...digests];
-    const [attempts, notes, holds, unplanned] = await Promise.all([
+    const [attempts, notes, holds, unplanned, cancellations] = await Promise.all([
       listAttempts(
         db,
         involved.flatMap((send) => send.deliveries.map((it) => it.id)),
@@ -86,11 +87,12 @@ export const timeline = operation({
       ),
       readHolds(db),
       listUnplanned(db, key, wanted),
+      listIdleCancellations(db, key, wanted),
     ]);
     const sends = found.items.map((send): SendSummary & { entries: Entry[] } => {
       const digest = digests.find(({ id }) => digestIdOf(send).includes(id));
       return { ...summarise(send, holds), entries: tellStory(send, digest, attempts, notes, holds) };
     });
-    return { sends, unplanned, cursor: found.cursor };
+    return { sends, unplanned, cancellations, cursor: found.cursor };
   },
 });

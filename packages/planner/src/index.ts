@@ -1,1 +1,2 @@
+export { feed } from "./feed.ts";
 export * from "./planner.ts";

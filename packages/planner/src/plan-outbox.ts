@@ -1,10 +1,8 @@
 import {
-  type Addressed,
+  addressEvent,
   emitEnding,
   messageOf,
-  NO_RECIPIENT,
   type Plan,
-  type PlannedEvent,
   PRIORITY,
   planBatch,
   readEvent,
@@ -38,14 +36,6 @@ export function shareOut(settings: Settings, lanes: readonly OutboxLane[]): Lane
   }));
 }
 
-/** `subscribers` is the next page of a topic. A row with no recipient stands for the topic as a whole. */
-function addressTopic(event: PlannedEvent, row: TakenEvent, subscribers: readonly string[]): Addressed[] {
-  const each = subscribers.map((recipient) => ({ event, recipient, inline: null }));
-  if (row.fannedOutTo !== null && !event.failure) return each;
-  const topicStop = subscribers.length > 0 ? "settled" : (event.failure ?? { reason: "no_subscribers" });
-  return [{ event, recipient: NO_RECIPIENT, inline: null, topicStop }, ...each];
-}
-
 /** Plans these events and removes them from the outbox. `broken` has the errors of those that cannot be planned. */
 export async function planEvents(
   { settings }: Runtime,
@@ -55,8 +45,9 @@ export async function planEvents(
 ): Promise<Plan> {
   const events = rows.map((row) => {
     if (!broken.has(row.id)) return { row, event: readEvent(settings, row) };
-    const failure = { reason: "invalid_event", detail: messageOf(broken.get(row.id)) } as const;
-    return { row, event: readEvent(settings, row, failure) };
+    // The error may quote the payload.
+    const detail = settings.notifications.get(row.notification)?.sensitive ? undefined : messageOf(broken.get(row.id));
+    return { row, event: readEvent(settings, row, { reason: "invalid_event", detail }) };
   });
   const pages = await listSubscribers(
     tx,
@@ -67,9 +58,7 @@ export async function planEvents(
     ),
   );
   const addressed = events.flatMap(({ row, event }) =>
-    event.topic
-      ? addressTopic(event, row, pages.get(row.id) ?? [])
-      : event.recipients.map(({ id, inline }) => ({ event, recipient: id, inline })),
+    addressEvent(event, pages.get(row.id) ?? [], row.fannedOutTo !== null),
   );
   const facts = await loadFacts(tx, addressed, { lock: true });
   const plan = planBatch(facts, (channel) => channel in settings.channels);

@@ -1,4 +1,4 @@
-import { MINUTE, SECOND, type Settings } from "@postrider/core";
+import { HOUR, MINUTE, SECOND, type Settings } from "@postrider/core";
 import type { Runtime } from "@postrider/runtime";
 import {
   eraseContent,
@@ -17,10 +17,11 @@ export type Fate = { remove: true } | { remove: false; erase: boolean; reviewAt:
 export function fateOf(send: SendUnderReview, retention: Settings["retention"]): Fate {
   const { now, sensitive, erased } = send;
   // Nothing tells retention when a send finishes, so it looks again before the content could be overdue.
-  const soon = sensitive
-    ? Math.min(MINUTE, Math.max(SECOND, (now - send.dueAt) / 10))
-    : Math.min(retention.content, retention.keys);
-  if (send.unfinished) return { remove: false, erase: false, reviewAt: now + soon };
+  const again = (since: number, atMost: number): number =>
+    now +
+    (sensitive ? Math.min(atMost, Math.max(SECOND, (now - since) / 10)) : Math.min(retention.content, retention.keys));
+  if (send.unfinished)
+    return { remove: false, erase: false, reviewAt: Math.max(send.dueAt, again(send.dueAt, MINUTE)) };
   const finishedAt = send.finishedAt ?? send.dueAt;
   const failureKeptUntil = send.failedAt === null ? 0 : send.failedAt + retention.failures;
   const removeAt = Math.max(finishedAt + retention.keys, failureKeptUntil);
@@ -28,11 +29,9 @@ export function fateOf(send: SendUnderReview, retention: Settings["retention"]):
   const eraseAt = failureKeptUntil || finishedAt + (sensitive ? 0 : retention.content);
   if (erased || eraseAt <= now) return { remove: false, erase: !erased, reviewAt: removeAt };
   // A failure can be cleared at any time, by an operator, a report or a late answer.
-  return {
-    remove: false,
-    erase: false,
-    reviewAt: Math.min(eraseAt, removeAt, failureKeptUntil ? now + soon : eraseAt),
-  };
+  // Old ones are looked at seldom, or a day's dead letters would keep the database busy for months.
+  const clearedAt = send.failedAt === null ? eraseAt : again(send.failedAt, HOUR);
+  return { remove: false, erase: false, reviewAt: Math.min(eraseAt, removeAt, clearedAt) };
 }
 
 /** Reviews one small batch of sends, and says whether there may be more. */

@@ -17,7 +17,7 @@ const notes = recordset<Note>({ sendId: "uuid", deliveryId: "uuid", kind: "text"
 
 export async function addNotes(db: Queryable, added: readonly Note[]): Promise<void> {
   if (added.length === 0) return;
-  await db.query(
-    sql`insert into postrider.note (send_id, delivery_id, kind, at, detail) select * from ${notes(added)} n`,
-  );
+  // The lock keeps a note from outliving a send that retention is removing, since nothing would ever find it again.
+  await db.query(sql`insert into postrider.note (send_id, delivery_id, kind, at, detail) select n.* from ${notes(added)} n
+    cross join lateral (select from postrider.send where id = n.send_id for key share) still_there`);
 }

@@ -60,7 +60,8 @@ export async function eraseContent(tx: Queryable, sendIds: readonly string[]): P
       update postrider.send set erased = true, inline = null, payload_hash = case when not sensitive then payload_hash end
       where id = any (${ids})
     ), deliveries as (
-      update postrider.delivery set frozen = null, detail = case when claim = 0 or state = 'skipped' then detail end
+      update postrider.delivery set frozen = null,
+        detail = case when reason in ('duplicate', 'opted_out', 'suppressed', 'capped', 'standby') then detail end
       where send_id = any (${ids}) and (frozen is not null or detail is not null)
     ), reports as (
       update postrider.note set detail = split_part(detail, ':', 1) where send_id = any (${ids}) and kind = 'reported'

@@ -1,5 +1,6 @@
 import { AssertionError } from "node:assert";
 import { inspect, isDeepStrictEqual } from "node:util";
+import type { Envelope } from "@postrider/core";
 import { describeReason } from "@postrider/operations";
 import type { DeliveryView } from "@postrider/store";
 import type { SentMessage } from "./capture.ts";
@@ -29,6 +30,7 @@ export function unmet(
   pattern: MessagePattern,
   sent: readonly SentMessage[],
   deliveries: readonly DeliveryView[],
+  unplanned: readonly Envelope[],
 ): AssertionError {
   const gist = (message: SentMessage): string =>
     inspect(message.subject ?? message.title ?? message.text ?? message.body, { breakLength: Infinity });
@@ -41,10 +43,13 @@ export function unmet(
       "Sent",
       sent.map((it) => `${name(it)}: ${gist(it)}`),
     ),
-    section(
-      "Not sent",
-      unsent.map((it) => `${name(it)}: ${why(it)}`),
-    ),
+    section("Not sent", [
+      ...unsent.map((it) => `${name(it)}: ${why(it)}`),
+      ...unplanned.map(
+        (it) =>
+          `${it.notification} (key ${it.idempotencyKey}): the harness's config lacks this notification or version`,
+      ),
+    ]),
   ].join("\n\n");
   return new AssertionError({ message });
 }

@@ -1,4 +1,4 @@
-import { setTimeout } from "node:timers/promises";
+import { setImmediate, setTimeout } from "node:timers/promises";
 import { assembleClient, type Client } from "@postrider/client";
 import {
   type Config,
@@ -12,14 +12,14 @@ import {
   readConfig,
   SECOND,
 } from "@postrider/core";
-import { startPlanner } from "@postrider/planner";
+import { feed, startPlanner } from "@postrider/planner";
 import { runHooks } from "@postrider/runtime";
 import type { DeliveryView } from "@postrider/store";
 import { startWorker } from "@postrider/worker";
 import { capturing, type Respond, type SentMessage } from "./capture.ts";
 import { openEmbeddedStores } from "./embedded.ts";
 import { type MessagePattern, matches, unmet } from "./expectations.ts";
-import { instrument, listDeliveries, listPublished, readActivity, setClock } from "./probes.ts";
+import { instrument, listDeliveries, listPublished, listWaitingEvents, readActivity, setClock } from "./probes.ts";
 
 export interface HarnessOptions {
   /** Where the clock starts. It moves only when you call `advance`. */
@@ -73,7 +73,8 @@ export async function createHarness(config: Config, options: HarnessOptions = {}
   });
   const runtime = { ...stores, settings, log, emit: runHooks(settings.hooks, log) };
   const planner = startPlanner(runtime);
-  const roles = [planner, ...Object.values(settings.channels).map((channel) => startWorker(runtime, channel))];
+  const channels = Object.values(settings.channels);
+  const roles = [planner, ...channels.map((channel) => startWorker(runtime, channel))];
 
   async function notePublished<T>(result: T): Promise<T> {
     const known = published.length;
@@ -83,11 +84,16 @@ export async function createHarness(config: Config, options: HarnessOptions = {}
 
   /** Returns when the next thing falls due. */
   async function settle(): Promise<number> {
+    let fedAt: number | undefined;
     for (const giveUpAt = performance.now() + STUCK_MS; performance.now() < giveUpAt; ) {
-      const { busy, chores, nextAt } = await readActivity(db, settings);
+      const { busy, chores, ready, admissions, nextAt } = await readActivity(db, settings);
+      const feeds = !chores && !busy && ready && admissions !== fedAt;
+      fedAt = feeds ? admissions : undefined;
       if (chores) await planner.catchUp();
       else if (busy) await setTimeout(10);
-      else return notePublished(nextAt ?? Number.POSITIVE_INFINITY);
+      else if (feeds) for (const channel of channels) await feed(runtime, channel);
+      // Hooks start just after the commit that was last seen.
+      else return notePublished(await setImmediate(nextAt ?? Number.POSITIVE_INFINITY));
     }
     throw new Error(`The pipeline was still busy after a minute. Its last problem: ${lastProblem}`);
   }
@@ -101,6 +107,7 @@ export async function createHarness(config: Config, options: HarnessOptions = {}
       pattern,
       sent,
       await listDeliveries(db),
+      await listWaitingEvents(db),
     );
   }
 
@@ -130,6 +137,7 @@ export async function createHarness(config: Config, options: HarnessOptions = {}
         now = Math.min(next, target);
         await setClock(db, now);
       }
+      await planner.catchUp();
     },
     deliveries: () => listDeliveries(db),
     expectSent: async (pattern) => (await matching(pattern, 1))[0] as SentMessage,

@@ -1,6 +1,5 @@
 import type { Envelope, Settings } from "@postrider/core";
 import {
-  array,
   DELIVERY_VIEW,
   type DeliveryView,
   type EmbeddedDb,
@@ -33,32 +32,41 @@ export async function listPublished(db: EmbeddedDb, skip: number): Promise<Envel
   return rows.map((row) => row.envelope);
 }
 
+/** Events that are still in the outbox. */
+export async function listWaitingEvents(db: EmbeddedDb): Promise<Envelope[]> {
+  const rows = await db.query<{ envelope: Envelope }>(sql`select envelope from postrider.outbox order by seq`);
+  return rows.map((row) => row.envelope);
+}
+
 export function listDeliveries(db: EmbeddedDb): Promise<DeliveryView[]> {
   return db.query(sql`select ${DELIVERY_VIEW} from postrider.delivery d ${WITH_SEND} order by d.id`);
 }
 
 export interface Activity {
-  /** Something is being planned or sent, or is due and free to go. */
+  /** Something is being planned, woken or sent. */
   busy: boolean;
+  /** Something is due. Only the feeder knows whether a pause, a gate or a rate limit holds it. */
+  ready: boolean;
+  /** Rises whenever the feeder lets something go. */
+  admissions: number;
   /** A sweep or retention has something to do. */
   chores: boolean;
   /** When the next thing falls due. */
   nextAt: number | null;
 }
 
-export function readActivity(db: EmbeddedDb, { notifications, channels, deployGrace }: Settings): Promise<Activity> {
+export function readActivity(db: EmbeddedDb, { notifications, deployGrace }: Settings): Promise<Activity> {
   const versions = jsonb(Object.fromEntries([...notifications].map(([id, { version }]) => [id, version])));
   const graceEnds = sql`published_at + ${deployGrace}::float8 * interval '1 millisecond'`;
   return queryOne(
     db,
     sql`select
       exists (select from postrider.outbox where version <= (${versions} ->> notification)::integer or ${graceEnds} < postrider.now())
-      or exists (select from postrider.delivery where state in ('queued', 'sending'))
-      or exists (select from postrider.delivery d where state = 'pending' and next_attempt_at <= postrider.now()
-        and (not ready or (channel = any (${array(Object.keys(channels), "text")})
-          and not exists (select from postrider.pause p where coalesce(p.channel = d.channel, true)
-            and coalesce(p.tenant = d.tenant, true) and coalesce(p.notification = d.notification, true))
-          and not exists (select from postrider.gate g where g.channel = d.channel and closed_until > postrider.now())))) as busy,
+      or exists (select from postrider.delivery where state in ('queued', 'sending')
+        or (state = 'pending' and not ready and next_attempt_at <= postrider.now()
+          and not (reason is not distinct from 'collecting' and exists (select from postrider.outbox)))) as busy,
+      exists (select from postrider.delivery where state = 'pending' and ready) as ready,
+      (select coalesce(sum(admission), 0)::integer from postrider.delivery) as admissions,
       exists (select from postrider.delivery where (state = 'pending' and deadline_at <= postrider.now())
         or (state not in ('accepted', 'delivered') and fallback_at is not null
           and (state in ('dead', 'bounced', 'skipped') or fallback_at <= postrider.now())))
@@ -66,6 +74,8 @@ export function readActivity(db: EmbeddedDb, { notifications, channels, deployGr
       (select ${epochMs("min(at) + interval '999 microseconds'")} from (
         select unnest(array[next_attempt_at, deadline_at]) as at from postrider.delivery where state = 'pending'
         union all select fallback_at from postrider.delivery where state not in ('accepted', 'delivered') and isfinite(fallback_at)
+        union all select ${graceEnds} + interval '1 millisecond' from postrider.outbox
+        union all select to_timestamp(next_slot / 1000) from postrider.rate
         union all select closed_until from postrider.gate) times where at > postrider.now()) as next_at`,
   );
 }

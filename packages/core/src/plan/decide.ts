@@ -49,8 +49,10 @@ function findDuplicate(
   const byKey = scopes.key && event.dedupe && findOpenWindow(others(scopes.key), event.dueAt, event.dedupe.window);
   if (byKey) return found("key", byKey);
   const rule = definition.dedupeByTitle;
-  if (!scopes.title || !rule) return undefined;
-  const titles = others(scopes.title);
+  if (!scopes.title || !scopes.urgentTitle || !rule) return undefined;
+  // Urgent events are planned first. One that was due later must not swallow the alert that it overtook.
+  const urgent = others(scopes.urgentTitle).filter((window) => definition.urgent || window.openedAt <= event.dueAt);
+  const titles = [...others(scopes.title), ...urgent];
   if (definition.urgent) return found("title", findOpenedWithin(titles, event.dueAt, rule.urgentWindow ?? 0));
   return found("title", findOpenWindow(titles, event.dueAt, rule.window));
 }
@@ -130,8 +132,9 @@ export function decide(subject: Subject, world: Surroundings): Decision {
     }
     opens.push({ scope: scopes.cap, length: frequencyCap.per });
   }
-  if (scopes.title && dedupeByTitle) {
-    opens.push({ scope: scopes.title, length: Math.max(dedupeByTitle.window, dedupeByTitle.urgentWindow ?? 0) });
+  const title = definition.urgent ? scopes.urgentTitle : scopes.title;
+  if (title && dedupeByTitle) {
+    opens.push({ scope: title, length: Math.max(dedupeByTitle.window, dedupeByTitle.urgentWindow ?? 0) });
   }
 
   const collected = digest ? usable.filter((channel) => digest.channels?.includes(channel) ?? true) : [];

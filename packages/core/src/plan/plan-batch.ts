@@ -118,11 +118,14 @@ export function planBatch(facts: BatchFacts, serves: (channel: Channel) => boole
       ...(decision.digest ? collect(subject, decision.digest) : []),
       ...decision.stopped,
     ];
-    const deliveries = standings.map((standing) => deliveryRow(newId(), sendId, subject, standing));
+    const deliveries = standings.map((standing) =>
+      deliveryRow(subject.prior?.deliveryIds?.[standing.channel] ?? newId(), sendId, subject, standing),
+    );
     const opened = decision.opens.map(({ scope, length }) =>
       open(subject, { scope, sendId, openedAt: dueAt, closesAt: dueAt + length }),
     );
-    const send = { ...sendRow(sendId, subject), duplicateOf: decision.duplicate?.sendId ?? null };
+    const send: SendRow = { ...sendRow(sendId, subject), duplicateOf: decision.duplicate?.sendId ?? null };
+    if (decision.direct.length === 0 && !decision.digest) send.endedAt = now;
     // A revival within the batch replaces the failed rows before they are ever written.
     planned.set(identity, { send, deliveries, windows: opened });
     verdicts.push({ subject, decision, sendId, deliveries });
@@ -145,5 +148,6 @@ function priorOf(send: SendRow, deliveries: readonly DeliveryRow[]): NonNullable
     row.state === "skipped" && HARMLESS_SKIPS.some((it) => it === row.reason);
   const failures = deliveries.filter((row) => !harmless(row));
   const revivable = failures.length > 0 && failures.every((row) => row.state === "dead");
-  return { sendId: send.id, payloadHash: send.payloadHash, revivable };
+  const deliveryIds = Object.fromEntries(deliveries.map((row) => [row.channel, row.id]));
+  return { sendId: send.id, payloadHash: send.payloadHash, revivable, deliveryIds };
 }

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { channelsProblem, TENANT_REQUIRED } from "../check-event.ts";
 import { eventSchema } from "../event.ts";
 import { jsonFingerprint, jsonProblem } from "../json.ts";
-import { readPayload } from "../notification.ts";
+import { readPayload } from "../payload.ts";
 import type { RawProfile } from "../recipient.ts";
 import type { KnownNotification, Settings } from "../settings.ts";
 import type { Channel, Reason } from "../states.ts";

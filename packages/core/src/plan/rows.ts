@@ -21,6 +21,8 @@ export interface SendRow {
   publishedAt: number;
   dueAt: number;
   duplicateOf: string | null;
+  /** Set when planning stops every channel, so that retention does not wait for a due time that may be months off. */
+  endedAt?: number;
 }
 
 export interface DeliveryRow {

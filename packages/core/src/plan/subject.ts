@@ -23,6 +23,8 @@ export interface Prior {
   payloadHash: string | null;
   /** It failed outright and is known to have reached nobody. */
   revivable: boolean;
+  /** By channel. A revival keeps them, so that hooks and operators go on naming the same rows. */
+  deliveryIds?: Record<string, string>;
 }
 
 export interface StoredFacts {
@@ -37,6 +39,8 @@ export interface StoredFacts {
 export interface Scopes {
   key?: string | undefined;
   title?: string | undefined;
+  /** The same title, as urgent alerts open it. */
+  urgentTitle?: string | undefined;
   cap?: string | undefined;
   digest?: string | undefined;
 }
@@ -82,6 +86,7 @@ function scopesFor(subject: Subject): Scopes {
   return {
     key: dedupe && scope("key", definition.id, dedupe.key),
     title: words ? scope("title", words) : undefined,
+    urgentTitle: words ? scope("urgent", words) : undefined,
     cap: definition.frequencyCap && scope("cap", definition.id),
     // Events for different inline addresses never share a digest, or one's content would go to the other's address.
     digest: definition.digest && scope("digest", definition.id, group, inlineHashes(subject) ?? {}),

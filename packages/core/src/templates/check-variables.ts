@@ -13,7 +13,8 @@ export interface Shape {
 /** Has every field. */
 export const OPEN: Shape = {};
 
-function branches(shape: Shape): Shape[] {
+export function branches(shape: Shape): Shape[] {
+  if (Array.isArray(shape.type)) return shape.type.map((type) => ({ ...shape, type }));
   return (shape.anyOf ?? shape.oneOf)?.flatMap(branches) ?? [shape];
 }
 
@@ -24,7 +25,8 @@ function fieldOf(shape: Shape, key: string | number): Shape[] {
   if (shape.type === undefined) return [OPEN];
   const isElement = typeof key === "number" || key === "first" || key === "last";
   if (shape.type === "array" && isElement) return branches(shape.items ?? OPEN);
-  return key === "size" && (shape.type === "array" || shape.type === "string") ? [OPEN] : [];
+  const isLength = key === "size" || key === "length";
+  return (isLength || typeof key === "number") && (shape.type === "array" || shape.type === "string") ? [OPEN] : [];
 }
 
 function follow(from: Shape[], path: readonly (string | number | Variable)[]): Shape[] {

@@ -2,8 +2,10 @@ import { messageOf, PostriderError } from "../errors.ts";
 import { normaliseLocale } from "../locale.ts";
 import type { Definition } from "../notification.ts";
 import type { Channel } from "../states.ts";
+import { senderSchema } from "../tenant.ts";
 import { fingerprint } from "../text.ts";
-import { OPEN, type Shape, unknownVariable } from "./check-variables.ts";
+import { parse } from "../validate.ts";
+import { branches, OPEN, type Shape, unknownVariable } from "./check-variables.ts";
 import type { Engines, Landing } from "./engines.ts";
 
 export type TemplateVariables = Record<string, unknown>;
@@ -50,13 +52,18 @@ function variableShapes(definition: Definition, hasPublicUrl: boolean): Shape[] 
     target: "draft-2020-12",
     libraryOptions: { unrepresentable: "any" },
   }) as Shape;
-  const added = closed({
+  const added: Record<string, Shape> = {
     recipient: closed({ id: TEXT, name: TEXT, email: TEXT, phone: TEXT, locale: TEXT, timeZone: TEXT, data: OPEN }),
     tenant: OPEN,
-    ...(definition.digest && { items: { type: "array", items: payload }, count: { type: "number" } }),
     ...(hasPublicUrl && !definition.required && { unsubscribeUrl: TEXT }),
-  });
-  return [payload, added];
+  };
+  // In the order of `templateVariables`, where a later name hides an earlier one.
+  const digest = definition.digest && { items: { type: "array", items: payload }, count: { type: "number" } };
+  return branches(payload).map((own) =>
+    own.type === "object" || !own.type
+      ? { ...own, properties: { ...added, ...own.properties, ...digest } }
+      : closed({ ...added, ...digest }),
+  );
 }
 
 function landingOf(channel: Channel, field: string): Landing {
@@ -75,7 +82,9 @@ export function compileTemplates(definition: Definition, options: CompileOptions
       const templates = liquid.parse(source);
       const problem = unknownVariable(liquid, templates, shapes);
       if (problem) throw new Error(problem);
-      return (variables) => liquid.renderSync(templates, variables);
+      if (/\.email\.(from|replyTo)$/.test(path) && !source.includes("{")) parse(senderSchema, source.trim());
+      // As globals too, because `render` gives a partial a scope of its own.
+      return (variables) => liquid.renderSync(templates, variables, { globals: variables });
     } catch (error) {
       throw new PostriderError("invalid_config", `${definition.id}.${path}: ${messageOf(error)}`);
     }

@@ -28,6 +28,13 @@ class CaptureMarkup extends CaptureTag {
 
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;" };
 
+const TRIMS: Record<string, (text: string) => string> = {
+  strip: (text) => text.trim(),
+  lstrip: (text) => text.trimStart(),
+  rstrip: (text) => text.trimEnd(),
+  strip_newlines: (text) => text.replace(/\r?\n/g, ""),
+};
+
 function textOf(value: unknown): string {
   const plain: unknown = toValue(value);
   return Array.isArray(plain) ? plain.map(textOf).join("") : String(plain ?? "");
@@ -39,6 +46,13 @@ function escapingEngine(options: LiquidOptions, special: RegExp): Liquid {
   const liquid = new Liquid({ ...options, outputEscape: escaped });
   for (const name of ["escape", "escape_once"]) liquid.registerFilter(name, (value) => new Markup(escaped(value)));
   liquid.registerFilter("newline_to_br", (value) => new Markup(escaped(value).replace(/\r?\n/g, "<br>\n")));
+  // Trimming is the usual next step after `capture`, and cannot break an entity.
+  for (const [name, trim] of Object.entries(TRIMS)) {
+    const standard = liquid.filters[name] as (value: unknown, ...rest: unknown[]) => unknown;
+    liquid.registerFilter(name, function (value, ...rest) {
+      return value instanceof Markup ? new Markup(trim(value.valueOf())) : standard.call(this, value, ...rest);
+    });
+  }
   liquid.registerTag("capture", CaptureMarkup);
   return liquid;
 }

@@ -34,9 +34,9 @@ export function templateVariables(input: RenderInput): TemplateVariables {
   return {
     recipient,
     tenant: { ...input.tenantSettings.data, id: input.tenant },
+    ...(input.unsubscribeUrl && { unsubscribeUrl: input.unsubscribeUrl }),
     ...(typeof first === "object" && first),
     ...(input.definition.digest && { items: input.payloads, count: input.payloads.length }),
-    ...(input.unsubscribeUrl && { unsubscribeUrl: input.unsubscribeUrl }),
   };
 }
 

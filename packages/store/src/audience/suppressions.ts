@@ -28,12 +28,13 @@ export function ownerHash({ tenant, recipient }: Owner): string {
 
 /** Says whether the address was not suppressed before. */
 export async function suppress(db: Queryable, { channel, address, reason, owner }: NewSuppression): Promise<boolean> {
-  // A complaint stops only that tenant's mail. The rest are facts about the address.
+  // A complaint stops only that tenant's mail. The rest are facts about the address, and replace a complaint.
   const tenant = (reason === "complaint" && owner?.tenant) || "";
   const added = await db.query(sql`
-    insert into postrider.suppression (hash, tenant, channel, reason, address, owner)
+    insert into postrider.suppression as s (hash, tenant, channel, reason, address, owner)
     values (${addressHash(channel, address)}, ${tenant}, ${channel}, ${reason}, ${displayAddress(channel, address)}, ${owner ? ownerHash(owner) : null})
-    on conflict do nothing returning 1`);
+    on conflict (hash, tenant) do update set reason = excluded.reason, at = excluded.at
+    where s.reason = 'complaint' and excluded.reason <> 'complaint' returning 1`);
   return added.length > 0;
 }
 

@@ -42,6 +42,10 @@ export function cancelIfWaiting(
     ), stopped as (
       update postrider.delivery d set ${ending("skipped", "cancelled")}, detail = null, fallback_at = null
       where d.id = any (array(select id from waiting)) returning d.*
+    ), hastened as (
+      -- Retention would otherwise first look at a scheduled send after its due time.
+      update postrider.send set review_at = postrider.now() where id = any (array(
+        select id from postrider.send where id = any (array(select send_id from stopped)) for update skip locked))
     ) select ${DELIVERY_REF}, d.state::text, waiting.standby from stopped d join waiting using (id) ${WITH_SEND}`);
 }
 

@@ -1,7 +1,7 @@
 import type { Outcome, Reason, SendRef } from "@postrider/core";
 import { sql } from "drizzle-orm";
 import type { Queryable } from "../db.ts";
-import { all, array, is, iso } from "../fragments.ts";
+import { all, array, is, iso, recordset } from "../fragments.ts";
 import type { NoteKind } from "../notes.ts";
 import { DELIVERY_VIEW, type DeliveryView } from "./deliveries.ts";
 
@@ -13,6 +13,8 @@ export interface SendView extends SendRef {
   eventId: string | null;
   payloadHash: string | null;
   publishedAt: string;
+  /** The send that it duplicates, while that is kept. */
+  original: Pick<SendRef, "notification" | "idempotencyKey"> | null;
   deliveries: TracedDelivery[];
 }
 
@@ -37,6 +39,8 @@ export function listSends(db: Queryable, search: SendSearch, limit: number, afte
   );
   return db.query(sql`
     select s.id, s.tenant, s.notification, s.idempotency_key, s.recipient, s.event_id, s.payload_hash, ${iso("s.published_at")} as published_at,
+      (select json_build_object('notification', notification, 'idempotencyKey', idempotency_key)
+        from postrider.send where id = s.duplicate_of) as original,
       (select coalesce(json_agg(row order by row.id), '[]') from (
         select ${DELIVERY_VIEW}, d.digest_id as "digestId", d.target, d.held_for as "heldFor" from postrider.delivery d where d.send_id = s.id) row) as deliveries
     from (select * from postrider.send s where ${where} order by ${order} limit ${limit}) s order by ${order}`);
@@ -94,13 +98,38 @@ export function listUnplanned(db: Queryable, key: string, search: SendSearch): P
     where ${all(sql`envelope ->> 'idempotencyKey' = ${key}`, is("tenant", search.tenant), is("notification", search.notification))} limit 100`);
 }
 
+export interface Cancellation {
+  tenant: string;
+  notification: string;
+  at: string;
+  actor: string;
+}
+
+/** The cancellations of a key that has no send to show them on. */
+export function listIdleCancellations(db: Queryable, key: string, search: SendSearch): Promise<Cancellation[]> {
+  return db.query(sql`
+    select tenant, notification, ${iso("at")} as at, actor from postrider.cancellation c
+    where ${all(is("idempotency_key", key), is("tenant", search.tenant), is("notification", search.notification))}
+      and not exists (select from postrider.send s
+        where (s.idempotency_key, s.tenant, s.notification) = (c.idempotency_key, c.tenant, c.notification))
+    order by tenant, notification limit 100`);
+}
+
+const lanes = recordset<{ notification: string; tenant: string }>({
+  notification: "text",
+  tenant: "text",
+});
+
+/** Reads each lane from its newest end and stops at the last of these, so the backlog ahead of them costs nothing. */
 export async function listStillUnplanned(
   db: Queryable,
   events: readonly Omit<UnplannedEvent, "publishedAt">[],
 ): Promise<string[]> {
-  const column = (name: keyof (typeof events)[number]): string[] => [...new Set(events.map((event) => event[name]))];
+  const ids = events.map((event) => event.id);
   const rows = await db.query<{ id: string }>(sql`
-    select id from postrider.outbox where notification = any (${array(column("notification"), "text")})
-      and tenant = any (${array(column("tenant"), "text")}) and id = any (${array(column("id"), "uuid")})`);
+    select o.id from (select notification, tenant, count(*) from ${lanes(events)} each group by 1, 2) lane
+    cross join lateral (select id from postrider.outbox
+      where notification = lane.notification and tenant = lane.tenant and id = any (${array(ids, "uuid")})
+      order by seq desc limit lane.count) o`);
   return rows.map((row) => row.id);
 }

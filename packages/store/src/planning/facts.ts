@@ -77,12 +77,19 @@ async function lockRevivable(tx: Queryable, priors: readonly Prior[]): Promise<v
     "uuid",
   );
   await tx.query(sql`select from postrider.send where id = any (${ids}) order by id for update`);
-  await tx.query(sql`select from postrider.delivery where send_id = any (${ids}) order by id for update`);
+  const rows = await tx.query<{ id: string; sendId: string; channel: string }>(
+    sql`select id, send_id, channel from postrider.delivery where send_id = any (${ids}) order by id for update`,
+  );
+  const deliveryIds = new Map<string, Record<string, string>>();
+  for (const { id, sendId, channel } of rows) deliveryIds.set(sendId, { ...deliveryIds.get(sendId), [channel]: id });
   const alive = await tx.query<{ id: string }>(
     sql`select id from postrider.send s where id = any (${ids}) and not ${REVIVABLE}`,
   );
   const aliveIds = new Set(alive.map((row) => row.id));
-  for (const prior of priors) prior.revivable = !aliveIds.has(prior.sendId);
+  for (const prior of priors) {
+    prior.revivable = !aliveIds.has(prior.sendId);
+    prior.deliveryIds = deliveryIds.get(prior.sendId);
+  }
 }
 
 const windowSearches = recordset<{ tenant: string; recipient: string; scope: string; from: number }>({
@@ -93,11 +100,11 @@ const windowSearches = recordset<{ tenant: string; recipient: string; scope: str
 });
 
 async function findWindows(db: Queryable, subjects: readonly Subject[], lock: boolean): Promise<OwnedWindow[]> {
-  const wanted = subjects.flatMap(({ event, recipient, scopes }) =>
-    Object.values(scopes).flatMap((scope) =>
-      scope ? [{ tenant: event.tenant, recipient, scope, from: event.dueAt }] : [],
-    ),
-  );
+  const wanted = subjects.flatMap(({ event, recipient, scopes }) => {
+    // An urgent alert's own window can reach back past the end of the one that it meets.
+    const from = event.dueAt - (event.definition?.dedupeByTitle?.urgentWindow ?? 0);
+    return Object.values(scopes).flatMap((scope) => (scope ? [{ tenant: event.tenant, recipient, scope, from }] : []));
+  });
   if (wanted.length === 0) return [];
   // The lock keeps a digest from going out while items are being added to it.
   return db.query(sql`

@@ -19,6 +19,7 @@ const sends = recordset<SendRow>({
   publishedAt: "time",
   dueAt: "time",
   duplicateOf: "uuid",
+  endedAt: "time",
 });
 
 const deliveries = recordset<DeliveryRow>({
@@ -55,10 +56,11 @@ const windows = recordset<OwnedWindow>({
 const overwrite = (columns: string): SQL => sql.raw(columns.replace(/\w+/g, "$& = excluded.$&"));
 
 function insertSends(rows: readonly SendRow[], firstReviewMs: number): SQL {
+  const columns = sql.raw(`id, tenant, notification, idempotency_key, recipient, event_id, payload_hash, inline,
+    inline_hashes, sensitive, published_at, due_at, duplicate_of`);
   return sql`
-    insert into postrider.send (id, tenant, notification, idempotency_key, recipient, event_id, payload_hash, inline,
-      inline_hashes, sensitive, published_at, due_at, duplicate_of, review_at)
-    select *, due_at + (case when sensitive then ${SECOND}::float8 else ${firstReviewMs}::float8 end) * interval '1 millisecond'
+    insert into postrider.send (${columns}, review_at)
+    select ${columns}, least(due_at, ended_at) + (case when sensitive then ${SECOND}::float8 else ${firstReviewMs}::float8 end) * interval '1 millisecond'
     from ${sends(rows)} s`;
 }
 
