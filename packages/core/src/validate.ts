@@ -28,6 +28,7 @@ export function describeIssues(issues: readonly Issue[], root = ""): string {
 
 /** zod reports a failed union as "Invalid input". The branch that the value's own type selects says why. */
 function specific(issue: z.core.$ZodIssue): Issue[] {
+  if (issue.code === "invalid_key") return issue.issues.map(({ message }) => ({ message, path: issue.path }));
   if (issue.code !== "invalid_union") return [issue];
   const chosen = issue.errors.filter((branch) => !branch.some((it) => it.code === "invalid_type" && !it.path.length));
   const [closest] = chosen.sort((a, b) => a.length - b.length);

@@ -19,7 +19,15 @@ import { startWorker } from "@postrider/worker";
 import { capturing, type Respond, type SentMessage } from "./capture.ts";
 import { openEmbeddedStores } from "./embedded.ts";
 import { type MessagePattern, matches, unmet } from "./expectations.ts";
-import { instrument, listDeliveries, listPublished, listWaitingEvents, readActivity, setClock } from "./probes.ts";
+import {
+  instrument,
+  isSending,
+  listDeliveries,
+  listPublished,
+  listWaitingEvents,
+  readActivity,
+  setClock,
+} from "./probes.ts";
 
 export interface HarnessOptions {
   /** Where the clock starts. It moves only when you call `advance`. */
@@ -86,11 +94,15 @@ export async function createHarness(config: Config, options: HarnessOptions = {}
   async function settle(): Promise<number> {
     let fedAt: number | undefined;
     for (const giveUpAt = performance.now() + STUCK_MS; performance.now() < giveUpAt; ) {
+      if (await isSending(db)) {
+        await setTimeout(10);
+        continue;
+      }
       const { busy, chores, ready, admissions, nextAt } = await readActivity(db, settings);
       const feeds = !chores && !busy && ready && admissions !== fedAt;
       fedAt = feeds ? admissions : undefined;
       if (chores) await planner.catchUp();
-      else if (busy) await setTimeout(10);
+      else if (busy) await setTimeout(20);
       else if (feeds) for (const channel of channels) await feed(runtime, channel);
       // Hooks start just after the commit that was last seen.
       else return notePublished(await setImmediate(nextAt ?? Number.POSITIVE_INFINITY));

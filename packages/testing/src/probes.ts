@@ -42,6 +42,13 @@ export function listDeliveries(db: EmbeddedDb): Promise<DeliveryView[]> {
   return db.query(sql`select ${DELIVERY_VIEW} from postrider.delivery d ${WITH_SEND} order by d.id`);
 }
 
+/** The cheap half of `Activity.busy`. Polling takes the one connection from the work that it is waiting for. */
+export async function isSending(db: EmbeddedDb): Promise<boolean> {
+  return (
+    (await db.query(sql`select 1 from postrider.delivery where state in ('queued', 'sending') limit 1`)).length > 0
+  );
+}
+
 export interface Activity {
   /** Something is being planned, woken or sent. */
   busy: boolean;

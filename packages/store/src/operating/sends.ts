@@ -78,10 +78,10 @@ export function listNotes(db: Queryable, sendIds: readonly string[]): Promise<No
   return db.query(sql`
     select s.id as send_id, n.delivery_id, ${iso("n.at")} as at, n.kind, n.actor, n.detail
     from postrider.send s cross join lateral (
-      (select delivery_id, at, kind, actor, detail from postrider.note where send_id = s.id order by id desc limit 200)
-      union all select null, at, 'cancelled', actor, null from postrider.cancellation c
+      (select id, delivery_id, at, kind, actor, detail from postrider.note where send_id = s.id order by id desc limit 200)
+      union all select null, null, at, 'cancelled', actor, null from postrider.cancellation c
         where (c.idempotency_key, c.tenant, c.notification) = (s.idempotency_key, s.tenant, s.notification)) n
-    where s.id = any (${array(sendIds, "uuid")}) order by n.at`);
+    where s.id = any (${array(sendIds, "uuid")}) order by n.at, n.id`);
 }
 
 export interface UnplannedEvent {
