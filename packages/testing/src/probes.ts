@@ -1,13 +1,5 @@
 import type { Envelope, Settings } from "@postrider/core";
-import {
-  DELIVERY_VIEW,
-  type DeliveryView,
-  type EmbeddedDb,
-  epochMs,
-  jsonb,
-  queryOne,
-  WITH_SEND,
-} from "@postrider/store";
+import { DELIVERY_VIEW, type DeliveryView, type EmbeddedDb, jsonb, queryOne, WITH_SEND } from "@postrider/store";
 import { sql } from "drizzle-orm";
 
 /** Stops the database's clock, which every due time, window and lease reads, and records what is published. */
@@ -78,7 +70,7 @@ export function readActivity(db: EmbeddedDb, { notifications, deployGrace }: Set
         or (state not in ('accepted', 'delivered') and fallback_at is not null
           and (state in ('dead', 'bounced', 'skipped') or fallback_at <= postrider.now())))
       or exists (select from postrider.send where review_at <= postrider.now()) as chores,
-      (select ${epochMs("min(at) + interval '999 microseconds'")} from (
+      (select ceil(extract(epoch from min(at)) * 1000)::float8 from (
         select unnest(array[next_attempt_at, deadline_at]) as at from postrider.delivery where state = 'pending'
         union all select fallback_at from postrider.delivery where state not in ('accepted', 'delivered') and isfinite(fallback_at)
         union all select ${graceEnds} + interval '1 millisecond' from postrider.outbox
