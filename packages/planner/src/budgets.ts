@@ -1,15 +1,6 @@
-import {
-  type ChannelSettings,
-  hasEndpoints,
-  isPaused,
-  keys,
-  PRIORITY,
-  type ProviderSettings,
-  providersFor,
-  type RateLimit,
-  type Settings,
-} from "@postrider/core";
+import { type ChannelSettings, hasEndpoints, keys, PRIORITY, type RateLimit, type Settings } from "@postrider/core";
 import type { Brakes, ChannelLoad, InFlight, Lane } from "@postrider/store";
+import { perMs, type Route, routeOf } from "./routes.ts";
 
 /** Room for more admissions, which the lanes that draw on it use up together. */
 export interface Budget {
@@ -33,18 +24,6 @@ export interface Surroundings {
   window: number;
 }
 
-/** The gates and rate limits that can hold a lane back. */
-export function brakeKeys({ channel, providers }: ChannelSettings, lanes: readonly Lane[]): string[] {
-  const perLane = lanes.flatMap(({ tenant, target }) => [
-    keys.tenant(channel, tenant),
-    keys.address(target),
-    ...providers.map(({ name }) => keys.sender(channel, name, tenant)),
-  ]);
-  return [...new Set([...providers.map(({ name }) => keys.account(channel, name)), ...perLane])];
-}
-
-const perMs = (limit: RateLimit | undefined): number => (limit ? limit.max / limit.per : Number.POSITIVE_INFINITY);
-
 /** Returns a function that lists the budgets that a lane draws on. Undefined for a lane that must be passed over. */
 export function createBudgets(world: Surroundings): (lane: Lane) => Budget[] | undefined {
   const { settings, load, slots } = world;
@@ -63,34 +42,11 @@ export function createBudgets(world: Surroundings): (lane: Lane) => Budget[] | u
   const tallies = new Map<string, Pick<InFlight, "queued" | "sending" | "slow"> & { urgent: number }>();
   const tally = (key: string) => tallies.get(key) ?? { queued: 0, sending: 0, slow: 0, urgent: 0 };
 
-  const providerGates = (lane: Lane, name: string): string[] =>
-    [keys.account(channel, name), keys.sender(channel, name, lane.tenant)].filter((key) => gates.has(key));
-
-  /** The provider that a worker will choose. Undefined if all are paused or closed. */
-  function providerOf(lane: Lane): Pick<ProviderSettings, "name" | "rateLimit"> | undefined {
-    const listed = providersFor(world.channel, settings.notifications.get(lane.notification));
-    const usable = listed.filter(
-      ({ name }) =>
-        !isPaused(load.pauses, { ...lane, channel, provider: name }) &&
-        providerGates(lane, name).every((key) => (gates.get(key) ?? 0) <= 0),
-    );
-    // A push's provider depends on its devices, which only the claim reads. The worker holds each to its own limit.
-    if (channel === "push")
-      usable.sort(
-        (a, b) => Number(perMs(b.rateLimit) > perMs(a.rateLimit)) - Number(perMs(b.rateLimit) < perMs(a.rateLimit)),
-      );
-    return usable.find(({ name }) => providerGates(lane, name).length === 0) ?? usable[0];
-  }
+  const route = (lane: Lane): Route | undefined => routeOf(settings, world.channel, load.pauses, gates, lane);
 
   for (const lane of load.inFlight) {
-    const name = providerOf(lane)?.name ?? "";
-    const held = [
-      keys.account(channel, name),
-      keys.sender(channel, name, lane.tenant),
-      keys.tenant(channel, lane.tenant),
-      keys.address(lane.target),
-    ];
-    for (const key of ["window", ...held]) {
+    const held = route(lane)?.keys ?? [keys.tenant(channel, lane.tenant), keys.address(lane.target)];
+    for (const key of ["window", ...Object.values(held)]) {
       const { queued, sending, slow, urgent } = tally(key);
       const ownUrgent = lane.priority === PRIORITY.urgent ? lane.queued : 0;
       tallies.set(key, {
@@ -114,7 +70,9 @@ export function createBudgets(world: Surroundings): (lane: Lane) => Budget[] | u
     return queueRoom(key, lane, scope, exhausted ? 0 : Math.ceil(RATE_WINDOW_MS * perMs(limit)));
   }
 
-  const everyone = [...world.waiting, ...load.inFlight];
+  const routes = new Map(world.waiting.map((lane) => [lane, route(lane)]));
+  // A lane that is paused or closed has no use for a share, and must not shrink the others'.
+  const everyone = [...world.waiting.filter((lane) => routes.get(lane)), ...load.inFlight];
   const tenantCount = new Set(everyone.map((lane) => lane.tenant)).size;
   const targetCount = new Set(everyone.map((lane) => lane.target)).size;
   /** Slow calls pile up, so taking turns is not enough: one that has its share of the slots must also wait. */
@@ -122,21 +80,17 @@ export function createBudgets(world: Surroundings): (lane: Lane) => Budget[] | u
     holders > 1 && tally(key).slow >= Math.max(1, slots / holders);
 
   return (lane) => {
-    // Left to a planner that knows it, during a rolling deploy.
-    if (!settings.notifications.has(lane.notification)) return undefined;
-    const provider = providerOf(lane);
-    const tenant = keys.tenant(channel, lane.tenant);
-    const address = keys.address(lane.target);
-    if (!provider || (gates.get(address) ?? 0) > 0) return undefined;
+    const way = routes.get(lane);
+    if (!way) return undefined;
+    const { account, tenant, address } = way.keys;
     if (lane.priority !== PRIORITY.urgent && (hogs(tenant, tenantCount) || hogs(address, targetCount)))
       return undefined;
 
     const drawn = [queueRoom("window", lane, "channel", world.window)];
-    for (const key of [...providerGates(lane, provider.name), ...(gates.has(address) ? [address] : [])]) {
-      drawn.push(budget(`probe/${key}`, "lane", () => 1 - tally(key).queued));
+    for (const key of Object.values(way.keys).filter((it) => gates.has(it))) {
+      drawn.push(budget(`probe/${key}`, key === account ? "channel" : "lane", () => 1 - tally(key).queued));
     }
-    if (provider.rateLimit)
-      drawn.push(rateRoom(keys.account(channel, provider.name), lane, "channel", provider.rateLimit));
+    if (way.provider.rateLimit) drawn.push(rateRoom(account, lane, "channel", way.provider.rateLimit));
     const tenantLimit = tenantLimits.get(lane.tenant) ?? world.channel.tenantRateLimit;
     if (tenantLimit) drawn.push(rateRoom(tenant, lane, "tenant", tenantLimit));
     // An endpoint that has gone silent would only have its jobs handed back.

@@ -1,38 +1,33 @@
 import {
   type ChannelSettings,
-  DAY,
   type GateKind,
-  hasEndpoints,
   isPaused,
   keys,
-  type Outcome,
+  MINUTE,
   type Pause,
   type PauseScope,
-  pauseLength,
-  probeDelay,
   type Reason,
   SECOND,
 } from "@postrider/core";
 import type { Ticket } from "@postrider/queue";
 import type { Runtime } from "@postrider/runtime";
 import { type Claimed, closeGate, endProbe, type Probe, takeProbeIfDue } from "@postrider/store";
+import { type Closure, circuitScope } from "./closures.ts";
 import { persist } from "./shared-commit.ts";
 
-const FAILURES_TO_OPEN = 5;
-const DISABLE_AFTER_MS = 5 * DAY;
-const DISABLE_AFTER_PROBES = 10;
 /** What a claim reported is believed this long, so that a resume or a recovery is soon noticed. */
 const MEMORY_MS = SECOND / 2;
 
 /** One call's way out. `address` is the address's hash. */
 export interface Path {
-  ticket: Pick<Ticket, "tenant" | "notification">;
+  ticket: Pick<Ticket, "tenant" | "notification" | "admission">;
   provider: string;
   address: string;
 }
 
 export interface Blocked {
   reason: Reason;
+  /** How long to sleep, for a delivery that the feeder cannot hold back. */
   forMs: number;
 }
 
@@ -43,15 +38,23 @@ export interface Gatekeeper {
   recall(path: Path): Blocked | undefined;
   /** Decides by the claim's own facts. Returns the probes that the call now carries, or what stops it. */
   pass(path: Path, claimed: Claimed): Promise<Probe[] | Blocked>;
-  /** Closes and opens gates after a call, or after none. Says whether an endpoint has now failed for days. */
-  record(path: Path, probes: readonly Probe[], outcome: Outcome | undefined, failuresInARow: number): Promise<boolean>;
+  /** After a call: closes the gate that it calls for, and opens the others that it probed. */
+  record(path: Path, probes: readonly Probe[], closure: Closure | undefined): Promise<void>;
+  /** Gives back the probes of a call that was not made. */
+  release(probes: readonly Probe[]): Promise<void>;
 }
 
-export function signalsOutage(outcome: Outcome): outcome is Extract<Outcome, { kind: "retry" | "unknown" }> {
-  return (outcome.kind === "retry" || outcome.kind === "unknown") && !outcome.isolated;
+/**
+ * A pause or a circuit can end at any moment, so the sleep starts short. It doubles each time the delivery comes round,
+ * or a large backlog would be admitted and handed back several times a second for as long as that lasts.
+ */
+function blocked({ ticket }: Path, reason: Reason, closedForMs: number): Blocked {
+  const growing = Math.min(MINUTE, (SECOND / 8) * 2 ** ticket.admission);
+  return { reason, forMs: Math.max(growing, reason === "throttled" ? closedForMs : 0) };
 }
 
-export function createGatekeeper({ db, log }: Runtime, { channel, retry, timeout }: ChannelSettings): Gatekeeper {
+export function createGatekeeper({ db, log }: Runtime, settings: ChannelSettings): Gatekeeper {
+  const { channel, timeout } = settings;
   const closed = new Map<string, { kind: GateKind; until: number; forgetAt: number }>();
   let pauses: { list: Pause[]; forgetAt: number } = { list: [], forgetAt: 0 };
 
@@ -60,14 +63,12 @@ export function createGatekeeper({ db, log }: Runtime, { channel, retry, timeout
     sender: keys.sender(channel, provider, ticket.tenant),
     address: keys.address(address),
   });
-  const circuitOf = (path: Path): string =>
-    hasEndpoints(channel) ? keys.address(path.address) : keys.account(channel, path.provider);
+  const circuitOf = (path: Path): string => keysOf(path)[circuitScope(settings)];
 
-  function remember(key: string, kind: GateKind, forMs: number, memoryMs = MEMORY_MS): Blocked {
+  function remember(key: string, kind: GateKind, forMs: number, memoryMs = MEMORY_MS): void {
     const now = performance.now();
     for (const [known, { forgetAt }] of closed) if (forgetAt <= now) closed.delete(known);
     closed.set(key, { kind, until: now + forMs, forgetAt: now + Math.min(forMs, memoryMs) });
-    return { reason: kind, forMs };
   }
 
   function recall(path: Path): Blocked | undefined {
@@ -75,22 +76,15 @@ export function createGatekeeper({ db, log }: Runtime, { channel, retry, timeout
     const now = performance.now();
     const { tenant, notification } = path.ticket;
     if (pauses.forgetAt > now && isPaused(pauses.list, { channel, provider: path.provider, tenant, notification })) {
-      return { reason: "paused", forMs: pauses.forgetAt - now };
+      return blocked(path, "paused", 0);
     }
     const gate = Object.values(keysOf(path))
       .map((key) => closed.get(key))
       .find((it) => it && it.forgetAt > now);
-    return gate && { reason: gate.kind, forMs: gate.until - now };
+    return gate && blocked(path, gate.kind, gate.until - now);
   }
 
-  async function close(
-    path: Path,
-    key: string,
-    kind: GateKind,
-    code: string,
-    forMs: number,
-    probed: boolean,
-  ): Promise<void> {
+  async function close(path: Path, key: string, { kind, code, forMs }: Closure, probed: boolean): Promise<void> {
     const { provider } = path;
     if (!recall(path))
       log[kind === "misconfigured" ? "error" : "warn"](
@@ -103,32 +97,19 @@ export function createGatekeeper({ db, log }: Runtime, { channel, retry, timeout
     remember(key, kind, (closed.get(key)?.until ?? 0) - performance.now());
   }
 
-  async function record(
-    path: Path,
-    probes: readonly Probe[],
-    outcome: Outcome | undefined,
-    failuresInARow: number,
-  ): Promise<boolean> {
-    const probeOf = (key: string): Probe | undefined => probes.find((probe) => probe.key === key);
-    let shut: string | undefined;
-    let hopeless = false;
-    if (outcome && "scope" in outcome) {
-      shut = keysOf(path)[outcome.scope];
-      await close(path, shut, outcome.kind, outcome.code, pauseLength(outcome), probeOf(shut) !== undefined);
-    } else if (outcome && signalsOutage(outcome) && (failuresInARow >= FAILURES_TO_OPEN || probeOf(circuitOf(path)))) {
-      shut = circuitOf(path);
-      const probe = probeOf(shut);
-      const forMs = probe ? probeDelay(retry, probe.failedProbes + 1, probe.closedSinceMs) : probeDelay(retry, 0, 0);
-      await close(path, shut, "circuit_open", outcome.code, forMs, probe !== undefined);
-      hopeless =
-        probe !== undefined && probe.closedSinceMs > DISABLE_AFTER_MS && probe.failedProbes >= DISABLE_AFTER_PROBES;
-    }
-    for (const { key } of probes.filter((probe) => probe.key !== shut)) {
-      await persist(log, () => endProbe(db, key, outcome !== undefined));
+  async function record(path: Path, probes: readonly Probe[], closure: Closure | undefined): Promise<void> {
+    const shut = closure && keysOf(path)[closure.scope];
+    const passed = probes.filter(({ key }) => key !== shut);
+    if (closure && shut) await close(path, shut, closure, passed.length < probes.length);
+    for (const { key } of passed) {
+      await persist(log, () => endProbe(db, key, true));
       closed.delete(key);
-      if (outcome) log.info({ channel, provider: path.provider, gate: key }, "deliveries are flowing again");
+      log.info({ channel, provider: path.provider, gate: key }, "deliveries are flowing again");
     }
-    return hopeless && hasEndpoints(channel);
+  }
+
+  async function release(probes: readonly Probe[]): Promise<void> {
+    for (const { key } of probes) await persist(log, () => endProbe(db, key, false));
   }
 
   async function pass(path: Path, claimed: Claimed): Promise<Probe[] | Blocked> {
@@ -137,19 +118,20 @@ export function createGatekeeper({ db, log }: Runtime, { channel, retry, timeout
     const own = claimed.gates ? Object.values(keysOf(path)) : [];
     const gates = claimed.gates?.filter((gate) => own.includes(gate.key)) ?? [];
     for (const { key, kind, closedForMs } of gates) if (closedForMs > 0) remember(key, kind, closedForMs);
-    const blocked = recall(path);
-    if (blocked) return blocked;
+    const known = recall(path);
+    if (known) return known;
     const probes: Probe[] = [];
     for (const { key, kind } of gates) {
       const probe = await persist(log, () => takeProbeIfDue(db, key, timeout + 5 * SECOND));
       if (!probe) {
-        await record(path, probes, undefined, 0);
-        return remember(key, kind, 100);
+        await release(probes);
+        remember(key, kind, 100);
+        return blocked(path, kind, 0);
       }
       probes.push(probe);
     }
     return probes;
   }
 
-  return { circuitOf, recall, pass, record };
+  return { circuitOf, recall, pass, record, release };
 }

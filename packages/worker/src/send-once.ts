@@ -7,6 +7,7 @@ import {
   mayResend,
   nextStep,
   type ProviderSettings,
+  providersFor,
   SECOND,
   storable,
   wait,
@@ -28,15 +29,19 @@ function keyAgeMs({ claimed }: Attempt, frozen: Frozen | null): number {
 export function resultOf(
   attempt: Attempt,
   provider: ProviderSettings,
-  { outcome, record }: Called,
+  { outcome, record, closure }: Called,
   frozen = attempt.claimed.frozen,
 ): Result {
   const { station, definition, claimed } = attempt;
   const history = historyOf(claimed);
   history.msToDeadline -= performance.now() - claimed.askedAt;
-  const step = nextStep(outcome, history, station.channel.retry, (delayMs) =>
-    mayResend(station.channel, definition, provider, keyAgeMs(attempt, frozen) + delayMs),
-  );
+  // `nextStep` counts this call if it failed, and an excused one is not to count.
+  if (closure?.excused && closure.kind === "circuit_open") history.attempts -= 1;
+  const step = closure?.fallsOver
+    ? wait(historyOf(claimed), closure.kind, 0)
+    : nextStep(outcome, history, station.channel.retry, (delayMs) =>
+        mayResend(station.channel, definition, provider, keyAgeMs(attempt, frozen) + delayMs),
+      );
   const providerMessageId =
     outcome.kind === "accepted" && outcome.providerMessageId
       ? storable(String(outcome.providerMessageId), 256)
@@ -49,8 +54,7 @@ export function resultOf(
  * that one is tied to a provider, or what its addresses are, so those sleep.
  */
 export function sleepFor({ reason, forMs = 0 }: Partial<Blocked>, feederKnows: boolean): number {
-  if (reason && feederKnows) return 0;
-  return reason ? Math.min(Math.max(forMs, SECOND / 4), 10 * SECOND) : forMs;
+  return reason && feederKnows ? 0 : forMs;
 }
 
 /** Settles an earlier unknown outcome without a call, if it can or must be. */
@@ -104,7 +108,8 @@ export async function sendOnce(
   if (frozen === undefined) return wait(history, null, 0);
   const message = frozen?.message ?? fresh;
   const address = frozen && typeof message.to === "string" ? message.to : (addressTexts(profile, channel)[0] ?? "");
-  const sent = await transmit(attempt, { provider, message, address, turn });
+  const hasSpare = providersFor(attempt.station.channel, attempt.definition).at(-1) !== provider;
+  const sent = await transmit(attempt, { provider, message, address, turn, hasSpare });
   if ("outcome" in sent) return resultOf(attempt, provider, sent, frozen);
   const ownGate = ticket.target === "" && claimed.gates?.some((gate) => gate.key.endsWith(`/${hashes[0]}`));
   return wait(history, sent.reason ?? null, sleepFor(sent, ticket.pinned === null && !ownGate));

@@ -2,12 +2,10 @@ import {
   addressHash,
   type Channel,
   type Contents,
-  type Device,
   deviceText,
   end,
   findSuppression,
   type Outcome,
-  providersFor,
   resendsWhenUncertain,
   wait,
 } from "@postrider/core";
@@ -15,47 +13,21 @@ import type { DeviceEnding } from "@postrider/store";
 import type { Blocked } from "./gatekeeper.ts";
 import { historyOf, type Result } from "./recheck.ts";
 import { resultOf, sleepFor } from "./send-once.ts";
-import { type Attempt, approach, type Called, describeCall, messageFor, recordOf, transmit } from "./transmit.ts";
+import { sendToDevice } from "./send-to-device.ts";
+import { type Attempt, type Called, describeCall } from "./transmit.ts";
 
-/** The first provider that reaches the device and is not closed takes it. */
-async function sendToDevice(
-  attempt: Attempt,
-  device: Device,
-  hash: string,
-  content: Contents[Channel],
-): Promise<Called | Partial<Blocked>> {
-  const { station, ticket, definition } = attempt;
-  const serving = providersFor(station.channel, definition).filter(({ adapter }) => adapter?.serves?.(device) ?? true);
-  if (serving.length === 0) {
-    const outcome: Outcome = {
-      kind: "rejected",
-      code: `no provider for ${device.service}; add one to channels.push, then replay`,
-    };
-    return { outcome, record: recordOf(attempt, "none", outcome) };
-  }
-  let blocked: Partial<Blocked> = {};
-  for (const provider of serving) {
-    const path = { ticket, provider: provider.name, address: hash };
-    const turn = station.gatekeeper.recall(path) ?? (await approach(station, path, provider));
-    const message = messageFor(attempt, provider, device, content);
-    const sent =
-      "finish" in turn
-        ? await transmit(attempt, { provider, message, address: deviceText(device), turn }).finally(() =>
-            turn.finish("unused"),
-          )
-        : turn;
-    if (!("reason" in sent)) return sent;
-    blocked = sent;
-  }
-  return blocked;
-}
-
-/** Of the devices that are still owed, the outcome that decides when the delivery is tried next. */
 const WEIGHT: Outcome["kind"][] = ["unknown", "retry", "throttled", "misconfigured"];
+
+/** Of the calls to devices that are still owed, the first in this order decides when the delivery is tried next. */
+function byWeight(a: Called, b: Called): number {
+  const excused = ({ closure }: Called): number => Number(closure?.excused ?? false);
+  return WEIGHT.indexOf(a.outcome.kind) - WEIGHT.indexOf(b.outcome.kind) || excused(a) - excused(b);
+}
 
 /** Sends to each device that is still owed, and keeps how each ended, so that a retry goes only to the rest. */
 export async function sendToDevices(attempt: Attempt, content: Contents[Channel]): Promise<Result> {
-  const { claimed, definition, profile, station } = attempt;
+  const { claimed, definition, profile, station, ticket } = attempt;
+  const holds = !resendsWhenUncertain(definition, "push");
   const devices: Record<string, DeviceEnding> = { ...claimed.devices };
   const all = new Map(profile.push?.map((device, part) => [addressHash("push", deviceText(device)), { device, part }]));
   const owed = [...all].filter(
@@ -80,7 +52,7 @@ export async function sendToDevices(attempt: Attempt, content: Contents[Channel]
     const { kind } = sent.outcome;
     sent.record.part = part;
     calls.push(sent);
-    const held = kind === "unknown" && !resendsWhenUncertain(definition, "push");
+    const held = kind === "unknown" && holds;
     if (held || kind === "accepted" || kind === "invalid_recipient" || kind === "rejected") devices[hash] = kind;
     else open.push(sent);
   }
@@ -88,28 +60,29 @@ export async function sendToDevices(attempt: Attempt, content: Contents[Channel]
   const endings = Object.values(devices);
   const reached = claimed.reached || endings.includes("accepted");
   const records = calls.map((call) => call.record);
+  const history = { ...historyOf(claimed), reached };
+  history.doubt ||= endings.includes("unknown");
+  const providerOf = (kind: Outcome["kind"]): string | undefined => records.find((it) => it.outcome === kind)?.provider;
   const kept = {
     devices,
     reached,
     calls: records,
-    provider: (records.find((it) => it.outcome === "accepted") ?? records[0])?.provider,
+    provider: providerOf("unknown") ?? ticket.pinned ?? providerOf("accepted") ?? records[0]?.provider,
   };
-  const history = { ...historyOf(claimed), reached };
-  const [deciding] = open.sort((a, b) => WEIGHT.indexOf(a.outcome.kind) - WEIGHT.indexOf(b.outcome.kind));
-  if (deciding) {
-    const [provider] = station.channel.providers;
-    const result = provider && resultOf({ ...attempt, claimed: { ...claimed, reached } }, provider, deciding);
-    // A device that is held in doubt is remembered in `devices`, and must not stop the others from being retried.
-    const lost = result?.state === "dead" && endings.includes("unknown");
-    if (result) return { ...result, ...kept, ...(lost && { state: "uncertain", doubt: true }) };
+
+  const [deciding] = open.sort(byWeight);
+  const [provider] = station.channel.providers;
+  if (deciding && provider) {
+    // A device that is held in doubt is not called again, so its doubt must not stop the retries of the others.
+    const doubtSince = holds ? null : claimed.doubtSince;
+    const result = resultOf({ ...attempt, claimed: { ...claimed, reached, doubtSince } }, provider, deciding);
+    if (!history.doubt || result.state === "accepted") return { ...result, ...kept };
+    // It is still stored, so that no expiry, cancellation or replay takes the delivery for unsent.
+    return { ...result, ...kept, state: result.state === "dead" ? "uncertain" : result.state, doubt: true };
   }
   if (blocked) return { ...wait(history, blocked.reason ?? null, sleepFor(blocked, false)), ...kept };
 
-  const spent = {
-    ...history,
-    attempts: history.attempts + Math.min(1, calls.length),
-    doubt: history.doubt || endings.includes("unknown"),
-  };
+  const spent = { ...history, attempts: history.attempts + Math.min(1, calls.length) };
   const failure = endings.includes("rejected") ? "rejected" : "invalid_recipient";
   const detail = records[0] && describeCall(records[0]);
   return { ...end(spent, "dead", endings.includes("unknown") ? "unknown_outcome" : failure), ...kept, detail };

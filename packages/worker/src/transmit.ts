@@ -11,8 +11,9 @@ import {
 import type { Ticket } from "@postrider/queue";
 import { type AttemptRecord, suppress } from "@postrider/store";
 import { callProvider } from "./call.ts";
+import { type Closure, closureAfter, signalsOutage } from "./closures.ts";
 import type { Draft } from "./compose.ts";
-import { type Blocked, type Path, signalsOutage } from "./gatekeeper.ts";
+import type { Blocked, Path } from "./gatekeeper.ts";
 import { persist } from "./shared-commit.ts";
 import { type Claim, LEASE_MARGIN_MS, type Station } from "./station.ts";
 import type { Turn } from "./traffic.ts";
@@ -28,6 +29,7 @@ export interface Attempt extends Draft {
 export interface Called {
   outcome: Outcome;
   record: AttemptRecord;
+  closure?: Closure | undefined;
 }
 
 export function refOf(
@@ -101,12 +103,14 @@ export interface Transmission {
   /** What identifies the address, as `addressTexts` gives it. */
   address: string;
   turn: Turn;
+  /** A provider further down the list could take it. */
+  hasSpare: boolean;
 }
 
 /** Makes the call if the gates and the lease allow, and tells the fleet what the answer says of the provider. */
 export async function transmit(
   attempt: Attempt,
-  { provider, message, address, turn }: Transmission,
+  { provider, message, address, turn, hasSpare }: Transmission,
 ): Promise<Called | Partial<Blocked>> {
   const { station, claimed, channel, ticket } = attempt;
   const { db, log, emit } = station.runtime;
@@ -119,7 +123,7 @@ export async function transmit(
   const startedAt = performance.now();
   const timeLeft = claimed.askedAt + timeout + 0.6 * LEASE_MARGIN_MS - startedAt;
   if (timeLeft < timeout / 2) {
-    await station.gatekeeper.record(path, probes, undefined, 0);
+    await station.gatekeeper.release(probes);
     return {};
   }
 
@@ -139,8 +143,16 @@ export async function transmit(
     code: record.code,
     durationMs,
   });
-  const failuresInARow = turn.finish(signalsOutage(outcome) ? "failed" : "answered");
-  const failing = await station.gatekeeper.record(path, probes, outcome, failuresInARow);
+  const closure = closureAfter(station.channel, {
+    outcome,
+    failuresInARow: turn.finish(signalsOutage(outcome) ? "failed" : "answered"),
+    attempts: claimed.attempts,
+    probe: probes.find(({ key }) => key === station.gatekeeper.circuitOf(path)),
+    deduplicates: provider.deduplicatesFor !== undefined,
+    hasSpare: hasSpare && claimed.doubtSince === null,
+  });
+  await station.gatekeeper.record(path, probes, closure);
+  const failing = closure?.hopeless;
 
   if (address && (failing || outcome.kind === "invalid_recipient")) {
     const owner = refOf(attempt, provider.name);
@@ -151,7 +163,7 @@ export async function transmit(
       emit("endpoint.disabled", { ...owner, why: failing ? "failing" : "gone" });
     }
   }
-  return { outcome, record };
+  return { outcome, record, closure };
 }
 
 export function describeCall({ code, detail }: AttemptRecord): string | undefined {

@@ -38,14 +38,22 @@ export interface Probe {
   key: string;
   failedProbes: number;
   closedSinceMs: number;
+  /** The gate is a whole provider's, and other deliveries of its channel are waiting too. */
+  othersWait: boolean;
 }
+
+const OTHERS_WAIT = sql`g.key like 'account/%' and (
+  exists (select from postrider.delivery where state = 'pending' and ready and channel = g.channel)
+  or exists (select from postrider.delivery where state = 'queued' and channel = g.channel)
+  or exists (select from postrider.delivery where state = 'pending' and not ready and channel = g.channel
+    and reason in ('retrying', 'circuit_open')))`;
 
 /** Of all the workers that ask once a gate is due, one gets to make a call. */
 export async function takeProbeIfDue(db: Queryable, key: string, leaseMs: number): Promise<Probe | undefined> {
   const [probe] = await db.query<Probe>(sql`
-    update postrider.gate set probing_until = ${ahead(leaseMs)}
+    update postrider.gate g set probing_until = ${ahead(leaseMs)}
     where key = ${key} and greatest(closed_until, probing_until) <= postrider.now()
-    returning key, failed_probes, -${msUntil("since")} as closed_since_ms`);
+    returning key, failed_probes, -${msUntil("since")} as closed_since_ms, ${OTHERS_WAIT} as others_wait`);
   return probe;
 }
 
