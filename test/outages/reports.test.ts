@@ -1,0 +1,132 @@
+import { randomUUID } from "node:crypto";
+import { DAY, HOUR } from "@postrider/core";
+import { describe, expect, test } from "vitest";
+import { fromResend, fromSendgrid, fromSes, fromTwilio, post, sendgridKey, sns } from "./signed-reports.ts";
+import { event, outageFleet, until } from "./support.ts";
+
+const { fleet, answer, heardBy, send, reaches } = outageFleet({
+  roles: ["planner", "worker", "ingest"],
+  options: { sendgridKey },
+});
+
+const report = async (request) => expect(await post(fleet, request)).toBe(204);
+const to = (email, more = {}) => ({ to: { id: "ana", email }, ...more });
+const texted = (key, phone) => event("twilio", key, { to: { id: key, phone } });
+const hardBounce = (id, address) => fromResend(id, "bounced", { to: [address], bounce: { type: "Permanent" } });
+const suppressed = { state: "skipped", reason: "suppressed" };
+
+describe("a report", () => {
+  test.each([
+    ["ses", ({ body }) => fromSes(JSON.parse(body).EmailTags[0].Value, "Delivery")],
+    ["sendgrid", ({ body }) => fromSendgrid(/"postrider_id":"(.+?)"/.exec(body)[1], "delivered")],
+    ["twilio", ({ body }) => fromTwilio({ MessageStatus: "delivered" }, new URLSearchParams(body).get("StatusCallback"))],
+  ])("from %s settles a delivery whose reply was lost", async (provider, echo) => {
+    answer(({ path }) => (path.endsWith(".pem") ? { status: 200, body: sns.cert } : "hang up"));
+    const ana = { id: "ana", email: "ana@to.example", phone: "+447700900100" };
+    await send(event(provider, provider, { to: ana }), { state: "uncertain" });
+    await report(echo(heardBy(provider)[0]));
+
+    await reaches(provider, { state: "delivered", provider_message_id: "found" });
+    expect(heardBy(provider)).toHaveLength(1);
+  });
+
+  test("of delivered stands when sent comes after it, and a repeat is noted once", async () => {
+    const { id } = await send(event("resend", "out-of-order"));
+    const delivered = fromResend(id, "delivered");
+    await Promise.all([report(delivered), report(delivered)]);
+    await report(fromResend(id, "sent"));
+
+    await reaches("out-of-order", { state: "delivered" });
+    const notes = await fleet.sql("select detail from postrider.note where delivery_id = $1 order by id", [id]);
+    expect(notes).toEqual([{ detail: "delivered" }, { detail: "accepted" }]);
+  });
+
+  test.each([undefined, "hang up"])("that comes before the send returns (with %s) stands", async (reply) => {
+    answer(async ({ body }) => {
+      await report(fromResend(JSON.parse(body).tags[0].value, "delivered"));
+      return reply;
+    });
+    const key = reply ? "early-then-lost" : "early";
+    const { id } = await send(event("resend", key), { state: "delivered" });
+    const attempts = () => fleet.sql("select from postrider.attempt where delivery_id = $1", [id]);
+    await until("the worker has stored its outcome", async () => (await attempts()).length);
+
+    await reaches(key, { state: "delivered" });
+    expect(heardBy("resend")).toHaveLength(1);
+  });
+
+  test("that is unsigned, altered or stale is refused and changes nothing", async () => {
+    const { id } = await send(event("resend", "refused"));
+    const good = fromResend(id, "delivered");
+    const statuses = [
+      { ...good, headers: {} },
+      { ...good, body: good.body.replace("delivered", "bounced") },
+      fromResend(id, "delivered", {}, new Date(Date.now() - HOUR)),
+      fromSendgrid(id, "delivered", new Date(Date.now() - 2 * DAY)),
+      { ...fromTwilio({ MessageStatus: "delivered" }), headers: {} },
+    ].map((request) => post(fleet, request));
+
+    expect(await Promise.all(statuses)).toEqual([401, 401, 401, 401, 401]);
+    await reaches("refused", { state: "accepted" });
+  });
+
+  test("of another environment's bounce is taken and suppresses nothing", async () => {
+    await report(hardBounce(randomUUID(), "shared@to.example"));
+    await send(event("resend", "ours", to("shared@to.example")));
+  });
+});
+
+describe("suppression", () => {
+  const cli = async (...args) => JSON.parse((await fleet.cli(["suppressions", ...args, "--json"])).stdout);
+
+  test("a hard bounce stops all mail to the address, in every tenant, until it is lifted", async () => {
+    const { id } = await send(event("resend", "bounces", to("gone@to.example")));
+    await report(hardBounce(id, "gone@to.example"));
+    await report(fromResend(id, "delivered"));
+    await reaches("bounces", { state: "bounced" });
+
+    await send(event("password_reset", "stopped", to("GONE@to.example", { tenant: "other" })), suppressed);
+    expect(heardBy("resend")).toHaveLength(1);
+    const entry = { address: "gone@to.example", reason: "hard_bounce", tenant: null };
+    expect(await cli("list", "gone@to.example")).toMatchObject({ items: [entry] });
+    expect(await cli("lift", "gone@to.example")).toMatchObject({ lifted: [entry] });
+    await send(event("resend", "lifted", to("gone@to.example")));
+  });
+
+  test("a soft bounce suppresses nothing", async () => {
+    const { id } = await send(event("resend", "full", to("full@to.example")));
+    await report(fromResend(id, "bounced", { to: ["full@to.example"], bounce: { type: "Transient" } }));
+
+    await reaches("full", { state: "bounced" });
+    await send(event("resend", "emptied", to("full@to.example")));
+  });
+
+  test("a complaint stops only that tenant's mail that is not required", async () => {
+    const annoyed = (tenant) => to("annoyed@to.example", { tenant });
+    const { id } = await send(event("weekly_offers", "spam", annoyed("acme")));
+    await report(fromResend(id, "complained", { to: ["annoyed@to.example"] }));
+
+    await send(event("resend", "same-tenant", annoyed("acme")), suppressed);
+    await send(event("password_reset", "required", annoyed("acme")));
+    await send(event("weekly_offers", "other-tenant", annoyed("globex")));
+    expect(heardBy("resend")).toHaveLength(3);
+  });
+
+  test("a reply of STOP ends texts to that number until it is lifted, and other replies do not", async () => {
+    await report(fromTwilio({ From: "+447700900201", Body: " stop " }));
+    await report(fromTwilio({ From: "+447700900202", Body: "Please don't stop" }));
+    await send(texted("said-stop", "+44 7700 900201"), suppressed);
+    await send(texted("said-more", "+44 7700 900202"));
+    expect(heardBy("twilio")).toHaveLength(1);
+
+    await fleet.admin("/v1/suppressions/lift", { address: "+44 7700 900201" });
+    await send(texted("said-start", "+447700900201"));
+  });
+});
+
+test("a phone number is sent in E.164, and one with no country is a clear error and no call", async () => {
+  await send(texted("spaced", "+44 7700 900123"));
+  await send(texted("national", "07700900123"), { state: "dead", detail: expect.stringContaining("country code") });
+
+  expect(heardBy("twilio").map(({ body }) => body)).toEqual([expect.stringContaining("To=%2B447700900123&")]);
+});
