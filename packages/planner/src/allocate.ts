@@ -30,6 +30,10 @@ function missedItsTurn({ budgets, count }: Candidate, scopes: readonly Budget["s
   );
 }
 
+function drawnOn(candidates: readonly Candidate[]): Set<Budget> {
+  return new Set(candidates.flatMap(({ budgets = [], count }) => (count > 0 ? budgets : [])));
+}
+
 /** The last of those who had their turn. The next round starts with the first who missed it. */
 function lastServed<T>(line: readonly T[], missed: (item: T) => boolean): T | undefined {
   const first = line.findIndex(missed);
@@ -62,9 +66,15 @@ export function allocate(
   }
 
   const lines = [...tenants.values()];
-  const unserved = (own: Candidate[]): boolean =>
-    own.every((it) => it.count === 0) && own.some((it) => missedItsTurn(it, ["channel"]));
   const passedOver = (it: Candidate): boolean => missedItsTurn(it, ["channel", "tenant"]);
+  const dealtFrom = drawnOn(lines.flat());
+  const unserved = (own: Candidate[]): boolean => {
+    const shared = drawnOn(own);
+    if (shared.size === 0) return own.some((it) => missedItsTurn(it, ["channel"]));
+    // Being served at one provider is no turn at another, whose rate went to other tenants.
+    const wentToOthers = (budget: Budget): boolean => budget.left === 0 && dealtFrom.has(budget) && !shared.has(budget);
+    return own.some((it) => passedOver(it) && it.budgets?.some(wentToOthers));
+  };
   return {
     grants: lines.flat().flatMap(({ lane, count }) => (count > 0 ? [{ ...lane, count }] : [])),
     lastTenant: lastServed(lines, unserved)?.[0]?.lane.tenant,
