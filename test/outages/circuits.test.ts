@@ -3,6 +3,8 @@ import { describe, expect, test } from "vitest";
 import { event, events, eventually, keyOf, outageFleet, providerOf, until } from "./support.ts";
 
 const IN_FLIGHT = 2 * 5;
+/** Each worker tries up to four single calls before its fifth failure opens the circuit. */
+const EARLY_PROBES = 2 * 4;
 const { fleet, answer, heardBy, send, states, allReach, gates, advance, admissions } = outageFleet({
   roles: ["planner", "worker email", "worker email"],
 });
@@ -22,7 +24,7 @@ describe("a provider's circuit", () => {
     await fleet.publish(...events(300, "sendgrid", "gateway"));
     await failedProbes(5);
     const failedCalls = heardBy("sendgrid").length;
-    expect(failedCalls).toBeLessThanOrEqual(IN_FLIGHT + (await failedProbes(5)) + 1);
+    expect(failedCalls).toBeLessThanOrEqual(IN_FLIGHT + EARLY_PROBES + (await failedProbes(5)) + 1);
     await send(event("postmark", "elsewhere"));
 
     recover();
@@ -67,7 +69,9 @@ describe("failover", () => {
 
     recover();
     let sent = 0;
-    await eventually(async () => expect((await send(event("with_backup", `back-${sent++}`))).provider).toBe("sendgrid"));
+    await eventually(async () =>
+      expect((await send(event("with_backup", `back-${sent++}`))).provider).toBe("sendgrid"),
+    );
     expect(await gates()).toEqual([]);
   });
 
@@ -80,10 +84,12 @@ describe("failover", () => {
   test("never takes what the first provider may have", async () => {
     only("sendgrid", 502);
     await fleet.publish(...events(60, "with_backup", "split"));
-    await eventually(async () => expect(await states("split-%")).toEqual({
-      uncertain: heardBy("sendgrid").length,
-      accepted: 60 - heardBy("sendgrid").length,
-    }));
+    await eventually(async () =>
+      expect(await states("split-%")).toEqual({
+        uncertain: heardBy("sendgrid").length,
+        accepted: 60 - heardBy("sendgrid").length,
+      }),
+    );
 
     expect(heardBy("backup").length).toBeGreaterThan(0);
     expect(fleet.httpServer.received).toHaveLength(60);
@@ -114,7 +120,9 @@ describe("our own set-up", () => {
 
   test("one tenant's unverified sender holds that tenant alone", async () => {
     await fleet.client.tenants.set({ id: "newcomer", from: "hello@unverified.example" });
-    answer(({ body }) => (body.includes("unverified") ? { status: 403, body: { name: "validation_error" } } : undefined));
+    answer(({ body }) =>
+      body.includes("unverified") ? { status: 403, body: { name: "validation_error" } } : undefined,
+    );
     await fleet.publish(...events(20, "resend", "unverified", { tenant: "newcomer" }));
     await until("the sender is held", async () => (await gates()).length);
     await fleet.publish(...events(20, "resend", "verified", { tenant: "regular" }));

@@ -86,7 +86,8 @@ test("the default schedule tries for over a day, and days of failure disable the
 
   const probes = async () => (await fleet.sql("select failed_probes from postrider.gate"))[0].failed_probes;
   const disabled = () => fleet.logs().includes("hook: broken is failing");
-  const daysFailing = async () => (await fleet.sql("select date_part('day', postrider.now() - since) as n from postrider.gate"))[0].n;
+  const daysFailing = async () =>
+    (await fleet.sql("select date_part('day', postrider.now() - since) as n from postrider.gate"))[0].n;
   while ((await daysFailing()) < 5) {
     expect(disabled()).toBe(false);
     const before = await probes();

@@ -13,7 +13,9 @@ const { fleet, answer, heardBy, send, reaches, allReach, advance } = outageFleet
 
 const UNREGISTERED = {
   status: 404,
-  body: { error: { details: [{ "@type": "type.googleapis.com/google.firebase.fcm.v1.FcmError", errorCode: "UNREGISTERED" }] } },
+  body: {
+    error: { details: [{ "@type": "type.googleapis.com/google.firebase.fcm.v1.FcmError", errorCode: "UNREGISTERED" }] },
+  },
 };
 const tokenOf = (call) => JSON.parse(call.body).message.token;
 const tokensHeard = () => heardBy("fcm").map(tokenOf).sort();
@@ -24,7 +26,8 @@ const heardByApple = (token) => apple.heard.filter(({ path }) => path.endsWith(t
 
 /** Apple gives these answers in turn, and then accepts. */
 function appleAnswers(...statuses) {
-  apple.behaviour = (responder) => responder.reply({ status: statuses.shift() ?? 200, headers: { "apns-id": "theirs" } });
+  apple.behaviour = (responder) =>
+    responder.reply({ status: statuses.shift() ?? 200, headers: { "apns-id": "theirs" } });
 }
 
 test("of two devices, the unregistered one is disabled and only the one that got a 503 is retried", async () => {
@@ -69,9 +72,7 @@ test("under hold, a push that one device may have is uncertain and not dead when
 test("after a kill, a push goes again only to the device still owed, and under hold to none", async () => {
   apple.behaviour = (responder) => heardByApple("a5").length > 1 || responder.reply({ status: 503 });
   answer((call) => (tokenOf(call) === "unanswered" ? "silence" : undefined));
-  await fleet.publish(
-    event("pushed", "killed", to(android("reached"), iphone("a5"))),
-  );
+  await fleet.publish(event("pushed", "killed", to(android("reached"), iphone("a5"))));
   await until("the retry is in flight", () => heardByApple("a5").length === 2);
   await fleet.publish(event("pushed_once", "killed-on-hold", to(android("unanswered"))));
   await until("FCM has both", () => heardBy("fcm").length === 2);

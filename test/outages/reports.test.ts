@@ -19,7 +19,10 @@ describe("a report", () => {
   test.each([
     ["ses", ({ body }) => fromSes(JSON.parse(body).EmailTags[0].Value, "Delivery")],
     ["sendgrid", ({ body }) => fromSendgrid(/"postrider_id":"(.+?)"/.exec(body)[1], "delivered")],
-    ["twilio", ({ body }) => fromTwilio({ MessageStatus: "delivered" }, new URLSearchParams(body).get("StatusCallback"))],
+    [
+      "twilio",
+      ({ body }) => fromTwilio({ MessageStatus: "delivered" }, new URLSearchParams(body).get("StatusCallback")),
+    ],
   ])("from %s settles a delivery whose reply was lost", async (provider, echo) => {
     answer(({ path }) => (path.endsWith(".pem") ? { status: 200, body: sns.cert } : "hang up"));
     const ana = { id: "ana", email: "ana@to.example", phone: "+447700900100" };

@@ -66,7 +66,9 @@ export function around(fleet: Fleet) {
     /** How often the deliveries under these keys were put in the queue. */
     async admissions(key: string) {
       const ids = "select id from postrider.deliveries where idempotency_key like $1";
-      const [row] = await fleet.sql(`select sum(admission)::integer from postrider.delivery where id in (${ids})`, [key]);
+      const [row] = await fleet.sql(`select sum(admission)::integer from postrider.delivery where id in (${ids})`, [
+        key,
+      ]);
       return row.sum;
     },
     /** Moves the database's clock, which is the one behind every lease, due time and gate. */
