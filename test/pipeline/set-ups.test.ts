@@ -1,16 +1,17 @@
-import { describe, expect, test } from "vitest";
+import { describe } from "vitest";
 import { SET_UPS, sharedFleet } from "../support/fleet.ts";
+import { failures } from "./suite/failures.ts";
+import { identity } from "./suite/identity.ts";
+import { outcomes } from "./suite/outcomes.ts";
 
-describe.each(SET_UPS)("%s", (setUp) => {
-  const fleet = sharedFleet({ setUp, roles: ["planner", "worker email", "worker webhook", "ingest"] });
-
-  test("an event reaches the mail server and the endpoint", async () => {
-    const to = { id: "ana", email: "ana@example.com", webhook: fleet.httpServer.endpoint("/ana") };
-    await fleet.publish({ notification: "both", idempotencyKey: "first", to });
-    expect(await fleet.drain()).toMatchObject([{ state: "accepted" }, { state: "accepted" }]);
-    expect(fleet.mailServer.received).toMatchObject([{ subject: "About hello" }]);
-    expect(fleet.httpServer.received).toHaveLength(1);
-    expect((await fleet.cli(["timeline", "first"])).stdout).toContain("both to ana");
-    expect((await fleet.admin("/v1/dlq/list")).body.items).toEqual([]);
+// One suite, and one fleet for each set-up. Where there are processes, two planners and two workers compete.
+describe.each(SET_UPS)("the %s set-up", (setUp) => {
+  const fleet = sharedFleet({
+    setUp,
+    roles: ["planner", "planner", "worker", "worker email webhook", "ingest"],
+    options: { deployGrace: "300ms", notifications: [{ id: "brief", deadline: "1s" }] },
   });
+  identity(fleet);
+  outcomes(fleet);
+  failures(fleet);
 });
