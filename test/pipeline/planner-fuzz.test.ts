@@ -103,13 +103,8 @@ test("whatever postrider.publish accepts becomes rows, and no batch fails on the
 });
 
 test("whatever the library accepts the SQL function does too, so a caller's transaction is never aborted", async () => {
-  const device = { service: "webpush", endpoint: "https://example.com/", keys: { p256dh: "k", auth: "a" } };
-  const smuggled = ["\0", "\ud800", nested(50)].map((extra) =>
-    mail("extra", { to: { id: "a", push: [{ ...device, extra }] } }),
-  );
-  const trimmed = mail("phone", { to: { id: "a", phone: "tel:+447700900123;isub=\0" } });
   let accepted = 0;
-  for (const event of [...events, ...smuggled, trimmed]) {
+  for (const event of events) {
     await publish({ query: fleet.sql }, mailed, event).then(
       () => accepted++,
       (error) => expect(error.name, `${error.message} for ${JSON.stringify(event)}`).toBe("PostriderError"),

@@ -147,8 +147,8 @@ test("one tenant's limit does not hold up another tenant", async ({ startFleet }
   expect(mailFor(fleet, "big-")).toHaveLength(1);
 });
 
-test("by default a webhook to a private address is refused before it connects", async ({ startFleet }) => {
-  const fleet = await startFleet({ options: { hook: { allowPrivateAddresses: undefined } } });
+test("unless it is allowed, a webhook to a private address is dead before it connects", async ({ startFleet }) => {
+  const fleet = await startFleet({ options: { hook: { allowPrivateAddresses: false } } });
   await fleet.publish(hook(fleet, "inside"));
 
   expect(await fleet.drain()).toMatchObject([

@@ -12,12 +12,14 @@ export interface CliOptions {
   cwd?: string;
   input?: string;
   nodeArgs?: string[];
+  /** An installed command, in place of this checkout's. */
+  bin?: string;
 }
 
 /** Starts the built `postrider` command as a real process. */
-export function spawnCli(args: string[], { env, cwd, input, nodeArgs = [] }: CliOptions = {}) {
+export function spawnCli(args: string[], { env, cwd, input, nodeArgs = [], bin = CLI }: CliOptions = {}) {
   const { PATH, HOME, TMPDIR } = process.env;
-  const child = spawn(process.execPath, [...nodeArgs, CLI, ...args], { cwd, env: { PATH, HOME, TMPDIR, ...env } });
+  const child = spawn(process.execPath, [...nodeArgs, bin, ...args], { cwd, env: { PATH, HOME, TMPDIR, ...env } });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"] as const)
     child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));

@@ -10,7 +10,7 @@ declare module "vitest" {
   }
 }
 
-const PROGRAMS = { initdb: "postgresql", "redis-server": "redis-server" };
+const PROGRAMS = { initdb: "postgresql", "redis-server": "redis-server", pgbouncer: "pgbouncer", chromium: "chromium" };
 
 async function startServers() {
   // All at once and before any test, so that no test's time limit has to cover an installation.
