@@ -23,8 +23,9 @@ export function sharedBrowser() {
       if (new URL(request.url()).origin !== new URL(url).origin) faults.push(`It requested ${request.url()}`);
     });
     page.on("console", (message) => {
-      const ours = /app\.js$|\/(#.*)?$/.test(message.location().url);
-      if (ours && /Content Security Policy/.test(message.text())) faults.push(message.text());
+
+      // Only the dashboard's own policy names 'self'. A message that breaks its policy is meant to be stopped.
+      if (/Content Security Policy.*'self'/.test(message.text())) faults.push(message.text());
     });
     await page.goto(url);
     return page;

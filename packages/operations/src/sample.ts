@@ -19,7 +19,9 @@ function sampleOf(given: unknown, name: string, root: Schema, depth: number): un
   if (depth > DEEPEST) return undefined;
   const schema = (typeof given === "object" && given ? given : {}) as Schema;
   const inner = (part: unknown, field = name): unknown => sampleOf(part, field, root, depth + 1);
-  const stated = schema.examples?.[0] ?? schema.default ?? schema.const ?? schema.enum?.[0];
+  // A list's default is usually empty, which would show nothing of the template's loop.
+  const fallback = schema.type === "array" ? undefined : schema.default;
+  const stated = schema.examples?.[0] ?? schema.const ?? schema.enum?.[0] ?? fallback;
   if (stated !== undefined) return stated;
   if (schema.$ref) return inner(root.$defs?.[schema.$ref.replace("#/$defs/", "")] ?? root);
   const [choice] = schema.anyOf ?? schema.oneOf ?? [];

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { get, type Result } from "../api.ts";
-import { capital, deliveries, NO_CHANNEL, number, REASONS, sum } from "../format.ts";
+import { capital, deliveries, moment, NO_CHANNEL, number, REASONS, span, sum } from "../format.ts";
 import { link, linkWith, submitted, useLoad } from "../hooks.ts";
 import { Await, Card, Empty, Heading, Notice, Pager, Table, Time } from "../parts/basics.tsx";
 import { Choice, Field } from "../parts/fields.tsx";
@@ -34,6 +34,12 @@ function selectable(causes: Cause[]): Cause[] {
         .at(-1) ?? cause.lastAt;
     return [{ ...cause, lastAt, count: sum(kin, (it) => it.count) }];
   });
+}
+
+const HOUR = 3_600_000;
+
+function showSince(hours: number): void {
+  location.assign(linkWith({ since: hours ? new Date(Date.now() - hours * HOUR).toISOString() : undefined }));
 }
 
 function Causes({ state, causes, filters }: { state: FailedState; causes: Cause[]; filters: Selection }): VNode {
@@ -82,7 +88,12 @@ function Latest({ state, list }: { state: FailedState; list: Result<"dlq/list"> 
             </>
           ),
           Notification: (it) => `${it.notification} · ${it.channel}`,
-          Detail: (it) => <code>{it.detail ?? it.reason}</code>,
+          Why: (it) => (
+            <>
+              {it.reason?.replaceAll("_", " ")}
+              <code class="under">{it.detail}</code>
+            </>
+          ),
           _Actions: (it) => <Choices state={state} selection={{ ids: [it.id] }} />,
         }}
       />
@@ -132,6 +143,17 @@ export function Failures({ state, params, catalogue }: PageProps & { state: Fail
           {...any}
         />
         <Choice label="Reason" name="reason" value={reason} options={reasons} {...any} />
+        <Field label="Failed">
+          <select value={since ? "given" : ""} onChange={(event) => showSince(Number(event.currentTarget.value))}>
+            <option value="">At any time</option>
+            {since && <option value="given">Since {moment(since)}</option>}
+            {[1, 6, 24, 168].map((hours) => (
+              <option key={hours} value={hours}>
+                In the last {span(hours * HOUR)}
+              </option>
+            ))}
+          </select>
+        </Field>
         <Field label="Tenant">
           <input
             key={tenant}

@@ -1,0 +1,159 @@
+import { expect, test } from "vitest";
+import { ADMIN_TOKEN, PUBLISH_TOKEN, sharedFleet, until } from "../support/fleet.ts";
+import { press, sees, sharedBrowser } from "./browser.ts";
+import { mailTo } from "./scrape.ts";
+
+const fleet = sharedFleet({ config: "test/admin/shop.ts" });
+const open = sharedBrowser();
+const order = (id: string, key = id) => mailTo(id, key, { notification: "order_shipped", payload: { orderId: "A-1" } });
+const states = async (key: string) => (await fleet.drain(key)).map(({ state }) => state);
+
+async function signedIn(section: string, options = {}) {
+  const page = await open(`${fleet.adminUrl()}/#token=${ADMIN_TOKEN}`, options);
+  await page.getByRole("navigation", { name: "Sections" }).getByRole("link", { name: section }).click();
+  return page;
+}
+
+test("an operator signs in with the admin token alone, pauses a channel under their name, and resumes it", async () => {
+  const page = await open(fleet.adminUrl());
+  await page.getByLabel("Admin token").fill(PUBLISH_TOKEN);
+  await press(page, "Sign in");
+  await sees(page, "That is not this server's admin token.");
+  await page.getByLabel("Admin token").fill(ADMIN_TOKEN);
+  await page.getByLabel("Your name").fill("on call");
+  await page.keyboard.press("Enter");
+  await page.getByRole("region", { name: "Email" }).getByRole("img", { name: "Throughput" }).waitFor();
+
+  await press(page, "Pause sending…");
+  await page.getByRole("dialog").getByLabel("Channel").selectOption("email");
+  await press(page, "Pause");
+  await sees(page, "By on call (admin API)");
+  await fleet.publish(order("held"));
+  await until("it is planned", async () => (await fleet.deliveries("held")).length);
+  await press(page, "Resume…");
+  expect(fleet.mailServer.offered).toEqual([]);
+  await press(page, "Resume");
+  expect(await states("held")).toEqual(["accepted"]);
+
+  await press(page, "Sign out");
+  await page.reload();
+  await page.getByLabel("Admin token").waitFor();
+});
+
+test("the keyboard leads from a recipient to why they got nothing, and their text stays text", async () => {
+  const recipient = `<b id="marked">O'Brien & #1</b>`;
+  fleet.mailServer.script.rcpt = () => "550 5.1.1 <i id=marked>No such user</i>";
+  await fleet.publish({ ...order("bo", "parcel?7&x=1"), to: { id: recipient, email: "gone@example.com" } });
+  const [{ id }] = await fleet.drain("parcel%");
+  const page = await signedIn("Overview");
+  const search = async (text: string) => {
+    await page.keyboard.press("/");
+    await page.keyboard.insertText(text);
+    await page.keyboard.press("Enter");
+    await page.getByRole("heading", { name: text }).waitFor();
+    await page.getByRole("main").focus();
+  };
+  expect(page.url()).not.toContain(ADMIN_TOKEN);
+
+  await search(recipient);
+  await sees(page, /Not sent, and now a dead letter.*<i id=marked>No such user/);
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Enter");
+  await sees(page, /Attempt 1: smtp said that the address does not exist/);
+  expect(await page.locator("#marked").count()).toBe(0);
+
+  for (const text of ["parcel?7&x=1", id]) {
+    await search(text);
+    await sees(page, `Delivery ${id}`);
+  }
+  await search("a stranger");
+  await sees(page, "Postrider has no record of this");
+  await search("gone@example.com");
+  await page.getByRole("link", { name: "Review" }).click();
+  await press(page, "Lift…");
+  await press(page, "Lift");
+  await sees(page, "This address is not suppressed");
+});
+
+test("a replay of one cause sends what the preview counted, and not what failed afterwards", async () => {
+  fleet.mailServer.script.data = () => "554 5.7.1 Refused by policy";
+  await fleet.publish(order("cause-1"), order("cause-2"));
+  await fleet.drain();
+  const page = await signedIn("Dead letters");
+  await press(page.getByRole("row", { name: /never take this message/ }), "Replay…");
+  await sees(page, "2 deliveries will change");
+
+  await fleet.publish(order("cause-3"));
+  await fleet.drain();
+  fleet.mailServer.script = {};
+  await press(page, "Replay: 2 deliveries");
+  await sees(page, "Replayed 2 deliveries.");
+  expect(await states("cause-%")).toEqual(["accepted", "accepted", "dead"]);
+
+  await press(page, "Discard all…");
+  await sees(page, "This cannot be undone");
+  await page.keyboard.press("Escape");
+  expect(await states("cause-3")).toEqual(["dead"]);
+  await press(page, "Discard all…");
+  await press(page, /^Discard: \d/);
+  await sees(page, "No dead letters");
+  expect(fleet.mailServer.received.filter(({ to }) => to.startsWith("cause"))).toHaveLength(2);
+});
+
+test("on a dark phone, an uncertain delivery shows what each choice risks, and marking it sends nothing", async () => {
+  fleet.mailServer.script.data = () => "hang up";
+  await fleet.publish(order("doubt", `doubt-${"long".repeat(40)}`));
+  expect(await states("doubt%")).toEqual(["uncertain"]);
+  const page = await signedIn("Uncertain", { viewport: { width: 380, height: 800 }, colorScheme: "dark" });
+  await sees(page, "1 delivery, by cause");
+  await Promise.all([sees(page, "Risks a duplicate"), sees(page, "Risks a loss")]);
+  expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(380);
+  expect(await page.evaluate("getComputedStyle(document.body).backgroundColor")).toBe("rgb(14, 16, 21)");
+
+  await press(page, "Mark as sent…");
+  await press(page, "Mark as sent: 1 delivery");
+  await sees(page, "No uncertain deliveries");
+  expect(fleet.mailServer.to("doubt@example.com")).toHaveLength(1);
+});
+
+test("a template is shown by locale with its own styles, and explain says what would become of it", async () => {
+  const page = await signedIn("Templates");
+  await page.getByLabel("Locale").selectOption("de");
+  const heading = page.frameLocator("iframe").frameLocator("iframe").getByRole("heading", { name: "Unterwegs" });
+  expect(await heading.evaluate((element) => getComputedStyle(element).color)).toBe("rgb(15, 123, 82)");
+  await page.getByLabel("Payload").fill("{");
+  await press(page, "Render");
+  await sees(page, "The payload is not JSON");
+
+  await fleet.admin("/v1/preferences/set", { recipient: "ana", enabled: false });
+  await page.getByRole("link", { name: "Would it be sent?" }).click();
+  await press(page, "Explain");
+  await sees(page, "The recipient opted out");
+});
+
+test("after an outage, the overview shows the open circuit, and a probe sends what waited", async () => {
+  await fleet.mailServer.halt();
+  await fleet.publish(...Array.from({ length: 30 }, (_, index) => order(`outage-${index}`)));
+  await until("the circuit is open", async () => (await fleet.admin("/v1/status")).body.gates.length);
+  // As late in a long outage, when probes are far apart.
+  await fleet.sql("update postrider.gate set closed_until = now() + interval '1 hour'");
+  await fleet.mailServer.start();
+  const page = await signedIn("Overview");
+  await press(page.getByRole("row", { name: /circuit open.*email · smtp/ }), "Probe now");
+
+  await until(
+    "all 30 have arrived",
+    () => fleet.mailServer.received.filter(({ to }) => /^outage/.test(to)).length === 30,
+  );
+});
+
+test("while a request waits the page says so, and when the server is gone it offers to try again", async () => {
+  const page = await signedIn("Overview");
+  const asked = new Promise((resolve) => page.route("**/v1/audit", resolve, { times: 1 }));
+  await page.getByRole("link", { name: "Audit log" }).click();
+  await page.getByRole("status", { name: "Loading" }).waitFor();
+  await (await asked).abort();
+  await sees(page, "Postrider does not answer");
+  await press(page, "Try again");
+  await page.getByRole("row", { name: /on call \(admin API\) Paused/ }).waitFor();
+});
