@@ -18,7 +18,7 @@ describe("one process with every role", () => {
     );
     await fleet.drain();
     await fleet.publish(mailTo("fine", "key-of-fine", { payload, tenant: "acme" }));
-    await scrapeWhen(fleet, "duplicates_suppressed_total{by=idempotency_key}");
+    await scrapeWhen(fleet, "duplicates_suppressed_total{rule=idempotency_key}");
 
     const metrics = await scrapeWhen(fleet, "failures{channel=email,state=dead}");
     expect(metrics).toMatchObject({
@@ -30,7 +30,7 @@ describe("one process with every role", () => {
       "deliveries_total{channel=email,state=dead}": 1,
       "deliveries_total{channel=webhook,state=dead}": 0,
       "unsent_total{channel=email,state=uncertain,reason=unknown_outcome}": 1,
-      "duplicates_suppressed_total{by=idempotency_key}": 1,
+      "duplicates_suppressed_total{rule=idempotency_key}": 1,
       "failures{channel=email,state=uncertain}": 1,
       "workers{channel=email}": 1,
       planners: 1,

@@ -30,7 +30,7 @@ export function countSignals(registry: Registry, settings: Settings): Emit {
     "reason",
   );
   const reports = counter("reports", "Delivery reports from providers", "channel", "provider", "status");
-  const duplicates = counter("duplicates_suppressed", "Sends that were dropped as repeats", "by");
+  const duplicates = counter("duplicates_suppressed", "Sends that were dropped as repeats", "rule");
   const stopped = counter("claims_stopped", "Planned deliveries stopped just before the call", "channel", "reason");
   const races = counter("opt_out_races", "Sends whose recipient opted out during the call", "channel");
   const disabled = counter("endpoints_disabled", "Endpoints that were disabled", "channel", "why");
@@ -43,7 +43,7 @@ export function countSignals(registry: Registry, settings: Settings): Emit {
   });
 
   // Prometheus sees no increase in a series' first value, and the first dead letter is the one to alert on.
-  for (const by of Object.values(DUPLICATES)) duplicates.inc({ by }, 0);
+  for (const rule of Object.values(DUPLICATES)) duplicates.inc({ rule }, 0);
   for (const { channel, providers } of Object.values(settings.channels)) {
     for (const state of ENDINGS) endings.inc({ channel, state }, 0);
     stopped.inc({ channel, reason: "opted_out" }, 0);
@@ -71,8 +71,8 @@ export function countSignals(registry: Registry, settings: Settings): Emit {
     "delivery.uncertain": unsent("uncertain"),
     "delivery.dead": unsent("dead"),
     "delivery.skipped": unsent("skipped"),
-    "notification.repeated": () => duplicates.inc({ by: DUPLICATES.repeat }),
-    "notification.deduplicated": ({ by }) => duplicates.inc({ by: DUPLICATES[by] }),
+    "notification.repeated": () => duplicates.inc({ rule: DUPLICATES.repeat }),
+    "notification.deduplicated": ({ by }) => duplicates.inc({ rule: DUPLICATES[by] }),
     "claim.stopped": ({ channel, reason }) => stopped.inc({ channel, reason: reason ?? "" }),
     "delivery.raced_opt_out": ({ channel }) => races.inc({ channel }),
     "report.received": ({ channel, provider, status }) => reports.inc({ channel, provider, status }),
