@@ -23,7 +23,6 @@ export function sharedBrowser() {
       if (new URL(request.url()).origin !== new URL(url).origin) faults.push(`It requested ${request.url()}`);
     });
     page.on("console", (message) => {
-
       // Only the dashboard's own policy names 'self'. A message that breaks its policy is meant to be stopped.
       if (/Content Security Policy.*'self'/.test(message.text())) faults.push(message.text());
     });

@@ -15,7 +15,10 @@ test("dev's link opens the captured messages, whose HTML can run nothing and fet
   const [httpServer, database] = await Promise.all([startHttpServer(), createDatabase(inject("postgresUrl"))]);
   const cwd = mkdtempSync(join(tmpdir(), "postrider-dev-"));
   const config = `shop({ smtpUrl: "smtp://127.0.0.1:${httpServer.port}" })`;
-  writeFileSync(join(cwd, "postrider.config.ts"), `import shop from "${ROOT}test/admin/shop.ts"; export default ${config};`);
+  writeFileSync(
+    join(cwd, "postrider.config.ts"),
+    `import shop from "${ROOT}test/admin/shop.ts"; export default ${config};`,
+  );
   const dev = spawnCli(["dev", "--port", "0", "--admin-port", "0", "--database-url", database], { cwd });
   onTestFinished(async () => {
     await Promise.all([dev.stop("SIGKILL"), httpServer.halt()]);
