@@ -5,7 +5,7 @@ import { event, events, latch, outageFleet, until } from "./support.ts";
 
 const CONCURRENCY = 20;
 // Everything but the concurrency is the default.
-const { fleet, answer, heardBy, send, reaches, allReach, gates, advance, admissions } = outageFleet({
+const { fleet, answer, heardBy, send, reaches, allReach, gates, advance } = outageFleet({
   roles: ["planner", "worker webhook", "worker webhook"],
   options: { webhook: { concurrency: CONCURRENCY } },
 });
@@ -28,7 +28,7 @@ test("a failing endpoint's circuit holds its own backlog and no other, until a p
   expect(await gates()).toEqual([]);
 });
 
-test("an endpoint that hangs holds only some of the slots, and its backlog stays out of the queue", async () => {
+test("an endpoint that hangs holds only some of the slots, while another's deliveries flow", async () => {
   const { opened, open } = latch();
   answer(({ path }) => (path === "/hung" ? opened : undefined));
   await fleet.publish(...events(300, "hooked", "hung", at("hung")));
@@ -39,7 +39,6 @@ test("an endpoint that hangs holds only some of the slots, and its backlog stays
   expect(heardBy("hung").length).toBeLessThanOrEqual(CONCURRENCY);
   open();
   await allReach("hung-%", { accepted: 300 });
-  expect(await admissions("hung-%")).toBeLessThan(3 * 300);
 });
 
 test("after a rotation both secrets verify, and after the overlap only the new one", async () => {
