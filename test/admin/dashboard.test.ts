@@ -66,6 +66,9 @@ test("the keyboard leads from a recipient to why they got nothing, and their tex
     await search(text);
     await sees(page, `Delivery ${id}`);
   }
+  await fleet.client.cancel({ notification: "order_shipped", idempotencyKey: "called off" });
+  await search("called off");
+  await sees(page, "was cancelled before anything was planned");
   await search("a stranger");
   await sees(page, "Postrider has no record of this");
   await search("gone@example.com");

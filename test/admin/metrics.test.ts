@@ -75,11 +75,15 @@ describe("one process with every role", () => {
     });
   });
 
-  test("a throttled endpoint is a hold whose labels do not name it, and fleet=false leaves the gauges out", async () => {
+  test("a throttled endpoint is a nameless hold that does not make the channel late, and fleet=false leaves the gauges out", async () => {
     fleet.httpServer.script = () => ({ status: 429, headers: { "retry-after": "600" } });
     const to = { id: "partner", webhook: fleet.httpServer.endpoint("/busy") };
     await fleet.publish({ notification: "hooked", idempotencyKey: "busy", to });
     await scrapeWhen(fleet, "holds{channel=webhook,provider=webhook,kind=throttled,scope=address}");
+    await fleet.publish({ notification: "hooked", idempotencyKey: "behind-it", to });
+    const waiting = async () => (await scrape(fleet.adminUrl()))["backlog{channel=webhook,state=waiting}"];
+    await expect.poll(waiting, { timeout: 30_000 }).toBe(2);
+    expect((await scrape(fleet.adminUrl()))["oldest_due_age_seconds{channel=webhook}"]).toBe(0);
 
     const own = await scrape(fleet.adminUrl(), "?fleet=false");
     expect(own["attempts_total{channel=webhook,provider=webhook,outcome=throttled}"]).toBe(1);

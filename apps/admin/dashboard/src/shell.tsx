@@ -76,6 +76,8 @@ export function Shell(): VNode {
   const main = useRef<HTMLElement>(null);
   useEffect(() => {
     document.title = `${title} · Postrider`;
+    // On a narrow screen the sections are a strip that scrolls.
+    document.querySelector('[aria-current="page"]')?.scrollIntoView({ inline: "center", block: "nearest" });
     scrollTo(0, 0);
   }, [title, page]);
   return (

@@ -8,7 +8,7 @@ export interface Backlog {
   channel: string;
   /** Pending and due. */
   due: number;
-  /** Pending until later: scheduled, in quiet hours or between retries. */
+  /** Pending until later: scheduled, in quiet hours, between retries, or behind its own endpoint's circuit. */
   waiting: number;
   queued: number;
   sending: number;
@@ -17,6 +17,9 @@ export interface Backlog {
   oldestDueMs: number | null;
   oldestFailureMs: number | null;
 }
+
+/** Among many endpoints some are always down. Counted as due, they would keep the age high and the workers scaled up. */
+export const ENDPOINT_IS_HELD = "'address/' || target in (select key from postrider.gate)";
 
 /** Reads only unfinished and failed deliveries, each through its partial index. */
 export function listBacklogs(db: Queryable): Promise<Backlog[]> {
@@ -30,7 +33,7 @@ export function listBacklogs(db: Queryable): Promise<Backlog[]> {
     select channel, ${sql.join(["due", "waiting", "queued", "sending", "dead", "uncertain"].map(count), sql`, `)},
       round(-${msUntil("min(since) filter (where bucket in ('due', 'queued'))")}) as oldest_due_ms,
       round(-${msUntil("min(since) filter (where bucket in ('dead', 'uncertain'))")}) as oldest_failure_ms
-    from (${part("state = 'pending' and ready", "'due'::text", "next_attempt_at")}
+    from (${part("state = 'pending' and ready", `case when ${ENDPOINT_IS_HELD} then 'waiting' else 'due' end`, "next_attempt_at")}
       union all ${part("state = 'pending' and not ready", "case when next_attempt_at <= postrider.now() then 'due' else 'waiting' end", "next_attempt_at")}
       union all ${part("state in ('queued', 'sending')", "state::text", "next_attempt_at")}
       union all ${part("state in ('dead', 'uncertain')", "state::text", "changed_at")}) parts

@@ -2,6 +2,7 @@ import { DAY, HOUR, PRIORITY, SECOND } from "@postrider/core";
 import { type SQL, sql } from "drizzle-orm";
 import { type Db, type Queryable, queryByIndex } from "../db.ts";
 import { ago, array, epochMs, inTurn, msUntil, recordset } from "../fragments.ts";
+import { ENDPOINT_IS_HELD } from "./fleet.ts";
 
 export const HISTORY_STEP_MS = 15 * SECOND;
 
@@ -44,6 +45,7 @@ export async function readOldestDueMs(db: Db, channel: string): Promise<number> 
     sql`select round(-${msUntil("min(due_at)")}) as ms from (
       select (select min(next_attempt_at) from ${ready} and priority = lane.priority and tenant = lane.tenant
         and notification = lane.notification and target = lane.target) as due_at from ${lanes} lane
+        where not ${sql.raw(ENDPOINT_IS_HELD)}
       union all select next_attempt_at from postrider.delivery where state = 'queued' and channel = ${channel}
       union all select next_attempt_at from unnest(${array(Object.values(PRIORITY), "integer")}) wanted cross join lateral (
         select channel, next_attempt_at from postrider.delivery where state = 'pending' and not ready and priority = wanted

@@ -62,7 +62,7 @@ function Causes({ state, causes, filters }: { state: FailedState; causes: Cause[
             <>
               {it.notification}
               <small class="under">
-                {[it.channel, it.provider].filter((name) => name && name !== NO_CHANNEL).join(" · ")}
+                {[...new Set([it.channel, it.provider])].filter((name) => name && name !== NO_CHANNEL).join(" · ")}
               </small>
             </>
           ),
@@ -87,7 +87,12 @@ function Latest({ state, list }: { state: FailedState; list: Result<"dlq/list"> 
               <small class="under">{it.idempotencyKey}</small>
             </>
           ),
-          Notification: (it) => `${it.notification} · ${it.channel}`,
+          Where: (it) => (
+            <>
+              {it.notification}
+              <small class="under">{it.channel}</small>
+            </>
+          ),
           Why: (it) => (
             <>
               {it.reason?.replaceAll("_", " ")}

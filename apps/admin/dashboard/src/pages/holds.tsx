@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { type Catalogue, type Input, post, type Status } from "../api.ts";
-import { counted, deliveries, describeScope } from "../format.ts";
+import { channelName, counted, deliveries, describeScope } from "../format.ts";
 import type { Params } from "../hooks.ts";
 import { Badge, Button, Card, Notice, Table, Time } from "../parts/basics.tsx";
 import { announce, Dialog } from "../parts/dialog.tsx";
@@ -139,15 +139,19 @@ export function Holds({ gates }: Pick<Status, "gates">): VNode | null {
         rows={all ? gates : gates.slice(0, SHOWN)}
         columns={{
           State: (it) => <Badge word={it.kind} />,
-          Holds: (it) => `${it.channel} · ${subjectOf(it)}`,
+          Holds: (it) => (
+            <>
+              {channelName(it.channel)}
+              <small class="under">{subjectOf(it)}</small>
+            </>
+          ),
           Cause: (it) => (
             <>
-              <code>{it.code}</code> <small>{ADVICE[it.kind]}</small>
+              <code>{it.code}</code> <small class="under">{ADVICE[it.kind]}</small>
             </>
           ),
           Since: (it) => <Time at={it.since} />,
-          "Next probe": (it) =>
-            Date.parse(it.nextProbeAt) > Date.now() ? <Time at={it.nextProbeAt} /> : "next delivery",
+          "Next probe": (it) => (Date.parse(it.nextProbeAt) > Date.now() ? <Time at={it.nextProbeAt} /> : "due"),
           _Actions: (it) => it.kind !== "throttled" && <Button onClick={() => probe(it)}>Probe now</Button>,
         }}
       />

@@ -12,10 +12,11 @@ const RANGES = ["15m", "1h", "6h", "24h"] as const;
 
 const OUTCOMES: Series[] = [
   { name: "accepted", tone: "good", of: (it) => it.accepted },
-  { name: "failed calls", tone: "info", of: (it) => it.failed },
+  { name: "errors", tone: "info", of: (it) => it.failed },
   { name: "skipped", tone: "quiet", of: (it) => it.skipped },
   { name: "uncertain", tone: "warn", of: (it) => it.uncertain },
-  { name: "dead or bounced", tone: "bad", of: (it) => it.dead + it.bounced },
+  { name: "dead", tone: "bad", of: (it) => it.dead },
+  { name: "bounced", tone: "accent", of: (it) => it.bounced },
 ];
 
 function Tile(props: { label: string; value?: number; note: string; href?: string; tone?: Tone }): VNode {

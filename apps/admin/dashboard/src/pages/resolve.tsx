@@ -66,7 +66,7 @@ function Confirm({ choice, selection, onClose }: { choice: Choice; selection: Se
   const { count = 0, asOf } = preview.data ?? {};
   return (
     <Dialog
-      title={`${verb}: ${selection.ids ? "one delivery" : describeScope(selection, "all of them")}`}
+      title={`${verb}?`}
       action={preview.data ? `${verb}: ${deliveries(count)}` : verb}
       disabled={count === 0}
       danger={route !== "dlq/replay"}
@@ -78,7 +78,12 @@ function Confirm({ choice, selection, onClose }: { choice: Choice; selection: Se
         {({ expired, erased }) => (
           <>
             <p class="count">
-              <strong>{deliveries(count)}</strong> will change. Whatever fails from now on is left alone.
+              <strong>{deliveries(count)}</strong> will change.{" "}
+              {!selection.ids && (
+                <small class="under">
+                  Selected: {describeScope(selection, "all")}. Whatever fails after this count is left alone.
+                </small>
+              )}
             </p>
             {erased > 0 && <Notice tone="info">Left out, because the content is erased: {deliveries(erased)}.</Notice>}
             {(expired > 0 || ignoreDeadline) && (

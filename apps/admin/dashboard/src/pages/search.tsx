@@ -36,8 +36,8 @@ function Nothing(): VNode {
 }
 
 function Results({ q, found: { items, cursor, byKey, suppressed } }: { q: string; found: Found }): VNode {
-  const { sends = [], unplanned = [] } = byKey ?? {};
-  if (items.length + sends.length + unplanned.length + suppressed.length === 0) return <Nothing />;
+  const { sends = [], unplanned = [], cancellations = [] } = byKey ?? {};
+  if ([items, sends, unplanned, cancellations, suppressed].every((list) => list.length === 0)) return <Nothing />;
   return (
     <>
       {suppressed.map((it) => (
@@ -46,6 +46,12 @@ function Results({ q, found: { items, cursor, byKey, suppressed } }: { q: string
         </Notice>
       ))}
       <Unplanned events={unplanned} />
+      {cancellations.map(({ notification, tenant, actor, at }) => (
+        <Notice key={`${notification}/${tenant}`} tone="info">
+          <strong>{notification} was cancelled before anything was planned.</strong> By {actor}, <Time at={at} />, for
+          the tenant {tenant}.
+        </Notice>
+      ))}
       {byKey?.cursor && (
         <Notice tone="info" actions={<a href={link("search", { q, by: "key" })}>List them all</a>}>
           This key has more recipients than the {sends.length} below.
