@@ -1,0 +1,165 @@
+import { describe, expect, test } from "vitest";
+import { BUSY, define, PHONE, person, REJECTED, sharedHarness, sms } from "./support.ts";
+
+const list = "{{ count }}: {{ items | map: 'v' | join: ' ' }}";
+const email = { subject: list, text: "-" };
+const comments = define("comments", { digest: { window: "1h", groupBy: "{{ group }}" }, channels: { email } });
+const mixed = define("mixed", {
+  digest: { window: "1h", channels: ["email", "webhook"] },
+  channels: { email, webhook: {}, inbox: { text: list } },
+});
+const either = define("either", { digest: { window: "1h" }, route: "first", channels: { email, sms: { text: list } } });
+const mailed = define("mailed");
+const noted = define("noted", { channels: { inbox: { title: "{{ v }}", ...sms } } });
+
+const world = sharedHarness({ notifications: [comments, mixed, either, mailed, noted] });
+const ana = person("ana");
+const item = (v: string, to: unknown = ana, group = "", of = comments) =>
+  world.send(of, v, to, { payload: { v, group } });
+const subjects = () => world.sent().map((it) => it.subject);
+const cancel = (notification: string, idempotencyKey: string) => world.call("cancel", { notification, idempotencyKey });
+
+describe("digests", () => {
+  test("a digest runs from its first event to an exclusive end, in order, and counts a repeated key once", async () => {
+    for (const v of ["b", "a", "b"]) await item(v);
+    await world.advance("59m");
+    await item("c");
+    expect(world.sent()).toEqual([]);
+    await world.advance("1m");
+    await item("d");
+    await world.advance("1h");
+    expect(subjects()).toEqual(["3: b a c", "1: d"]);
+    expect((await world.story("a")).join()).toMatch(/put into a digest.*Its digest: Accepted/);
+  });
+
+  test("two recipients and two groups give four digests, unmixed", async () => {
+    for (const round of "12")
+      for (const id of "ab") for (const group of "xy") await item(id + group + round, person(id), group);
+    await world.advance("1h");
+    const got = world.sent().map((it) => `${it.recipient} ${it.subject}`);
+    expect(got.sort()).toEqual(["a 2: ax1 ax2", "a 2: ay1 ay2", "b 2: bx1 bx2", "b 2: by1 by2"]);
+  });
+
+  test("only the named channels are collected, each into one delivery", async () => {
+    const to = { ...ana, webhook: { url: "https://example.com/hook", secret: "a".repeat(32) } };
+    for (const v of "ab") await item(v, to, "", mixed);
+    expect(world.sent().map((it) => it.text)).toEqual(["1: a", "1: b"]);
+    await world.advance("1h");
+    expect(
+      world
+        .sent()
+        .slice(2)
+        .sort((a, b) => a.channel.localeCompare(b.channel)),
+    ).toMatchObject([
+      { subject: "2: a b" },
+      { body: { type: "mixed", data: { count: 2, items: [{ v: "a" }, { v: "b" }] } } },
+    ]);
+  });
+
+  test("events for two inline addresses never share a digest", async () => {
+    await item("home");
+    await item("work", { id: "ana", email: "work@example.com" });
+    await world.advance("1h");
+    expect(
+      world
+        .sent()
+        .map((it) => `${it.to} ${it.subject}`)
+        .sort(),
+    ).toEqual(["ana@example.com 1: home", "work@example.com 1: work"]);
+  });
+
+  test("a digest falls back whole", async () => {
+    world.respond = ({ channel }) => (channel === "email" ? REJECTED : undefined);
+    for (const v of "ab") await item(v, { ...ana, phone: PHONE }, "", either);
+    await world.advance("1h");
+    expect(world.sent()).toMatchObject([{ channel: "sms", text: "2: a b" }]);
+  });
+});
+
+describe("cancel", () => {
+  test("cancelling a digest's first item leaves the others, and cancelling all leaves nothing", async () => {
+    for (const v of "abc") await item(v);
+    await item("alone", person("bo"));
+    expect(await cancel("comments", "a")).toMatchObject({ stopped: 1, alreadySent: 0 });
+    await cancel("comments", "alone");
+    await world.advance("1h");
+    expect(subjects()).toEqual(["2: b c"]);
+    expect(await cancel("comments", "b")).toMatchObject({ stopped: 0, alreadySent: 1 });
+  });
+
+  test("it stops retries and replays, and reports what had already gone", async () => {
+    world.respond = ({ recipient }) => ({ retrying: BUSY, dead: REJECTED })[recipient];
+    await world.send(mailed, "k", [ana, person("retrying"), person("dead")]);
+    world.respond = () => undefined;
+    expect(await cancel("mailed", "k")).toEqual({ stopped: 1, unplanned: 0, alreadySent: 1, inDoubt: 0 });
+    await world.call("dlq/replay");
+    await world.advance("1m");
+    expect(await world.outcomes("k")).toEqual(["email accepted", "email skipped cancelled", "email skipped cancelled"]);
+  });
+
+  test("a key cancelled before anything was planned shows in the timeline, and stops the event that comes later", async () => {
+    await cancel("mailed", "k");
+    expect(await world.call("timeline", { key: "k" })).toMatchObject({
+      sends: [],
+      cancellations: [{ notification: "mailed", actor: "an operator" }],
+    });
+    await world.send(mailed, "k", ana);
+    await world.send(noted, "k", ana);
+    expect(world.sent()).toMatchObject([{ notification: "noted" }]);
+    expect(await world.story("k")).toContain("Cancelled by an operator.");
+  });
+});
+
+describe("topics", () => {
+  const toNews = { to: undefined, topic: "news" };
+
+  test("a topic reaches each subscriber once over several batches, and a repeat reaches only newcomers", async () => {
+    const recipients = Array.from({ length: 30 }, (_, index) => `r${index}`);
+    await world.call("topics/subscribe", { topic: "news", recipients });
+    await world.call("topics/unsubscribe", { topic: "news", recipients: ["r0"] });
+    await world.send(noted, "k", undefined, toNews);
+    expect(world.sent()).toHaveLength(29);
+    await world.call("topics/subscribe", { topic: "news", recipients });
+    await world.send(noted, "k", undefined, toNews);
+    expect(
+      world
+        .sent()
+        .map((it) => it.recipient)
+        .sort(),
+    ).toEqual(recipients.sort());
+  });
+
+  test("a topic with no subscribers leaves its reason", async () => {
+    await world.send(noted, "k", undefined, toNews);
+    expect(await world.outcomes("k")).toEqual(["inbox skipped no_subscribers"]);
+  });
+});
+
+describe("the inbox", () => {
+  const inbox = (name: string, input = {}) => world.call(`inbox/${name}`, { recipient: "ana", ...input });
+  const titles = async (input = {}) => (await inbox("list", input)).items.map((it) => it.title);
+
+  test("it lists newest first by a cursor that new items do not disturb", async () => {
+    for (const v of "abc") await item(v, "ana", "", noted);
+    const { items, cursor } = await inbox("list", { limit: 2 });
+    await item("d", "ana", "", noted);
+    expect(items).toMatchObject([{ title: "c", readAt: null }, { title: "b" }]);
+    expect(await inbox("list", { limit: 2, cursor })).toMatchObject({ items: [{ title: "a" }], cursor: null });
+    await expect(inbox("list", { cursor: "page-2" })).rejects.toThrow(/cursor.*previous page/);
+  });
+
+  test("only its owner can mark an item read or archive it", async () => {
+    for (const v of "abc") await item(v, "ana", "", noted);
+    const [c, b] = (await inbox("list")).items;
+    expect(await inbox("mark-read", { recipient: "bo", ids: [c.id] })).toEqual({ changed: 0 });
+    await inbox("mark-read", { ids: [c.id] });
+    await inbox("archive", { ids: [b.id] });
+
+    expect(await inbox("unread-count")).toEqual({ unread: 1 });
+    expect(await titles()).toEqual(["c", "a"]);
+    expect(await titles({ show: "unread" })).toEqual(["a"]);
+    expect(await titles({ show: "archived" })).toEqual(["b"]);
+    await inbox("mark-read", { ids: "all" });
+    expect(await inbox("unread-count")).toEqual({ unread: 0 });
+  });
+});

@@ -1,0 +1,155 @@
+import { z } from "postrider";
+import { describe, expect, test } from "vitest";
+import { BUSY, define, dumpTables, email, NO_ANSWER, PHONE, person, REJECTED, sharedHarness, sms } from "./support.ts";
+
+const mailed = define("mailed");
+const weekly = define("weekly", { digest: { window: "10d" } });
+const everything = define("everything", {
+  channels: { email, sms, inbox: sms },
+  frequencyCap: { max: 9, per: "1h" },
+  dedupeByTitle: { title: "{{ v }}" },
+  digest: { window: "1h", channels: ["email"] },
+});
+const quoting = z.string().refine((v) => !v.endsWith("?"), { error: (issue) => `${issue.input} is no code` });
+const login = define("login", {
+  sensitive: true,
+  payload: z.object({ v: quoting }),
+  channels: { email: { ...email, subject: ({ v }) => (v.endsWith("!") ? JSON.parse(v) : "Your code") } },
+});
+
+const world = sharedHarness({ notifications: [mailed, weekly, everything, login] });
+const ana = person("ana");
+const saying = (v: string, more = {}) => ({ payload: { v }, ...more });
+const DAY = 86_400_000;
+const quotingTheMessage = (message) => ({ ...REJECTED, detail: `refused: ${message.text}` });
+
+describe("by default", () => {
+  test("content goes after 7 days and the record after 30, when a repeat is a new send", async () => {
+    await world.send(mailed, "k", person("ana", { name: "inline-name" }), saying("seven-days"));
+    await world.advance("167h");
+    expect(await world.tablesHolding("seven-days")).toEqual(["event"]);
+    await world.advance("1h");
+    expect([await world.tablesHolding("seven-days"), await world.tablesHolding("inline-name")]).toEqual([[], []]);
+
+    await world.advance("22d");
+    await world.send(mailed, "k", ana);
+    expect(world.sent()).toHaveLength(1);
+    await world.advance("1d");
+    expect(await world.deliveries()).toEqual([]);
+    await world.send(mailed, "k", ana);
+    expect(world.sent()).toHaveLength(2);
+  });
+
+  test("dead and uncertain deliveries keep their content and their key for 90 days", async () => {
+    world.respond = ({ recipient }) => (recipient === "unsure" ? NO_ANSWER : REJECTED);
+    await world.send(mailed, "k", [ana, person("unsure"), person("left")], saying("ninety-days"));
+    world.respond = () => undefined;
+    await world.advance("89d");
+    await world.send(mailed, "k", person("unsure"));
+    await world.call("dlq/replay", { ids: [(await world.deliveries())[0].id] });
+    await world.advance("1d");
+    expect(world.sent()).toMatchObject([{ recipient: "ana", subject: "ninety-days" }]);
+    expect(await world.outcomes("k")).toEqual(["email accepted"]);
+  });
+
+  test("nothing unfinished is removed, and a digest's items are kept until it has gone", async () => {
+    await world.send(mailed, "scheduled", ana, saying("far-off", { sendAt: world.later(100 * DAY) }));
+    await world.send(weekly, "item", ana, saying("collected"));
+    for (const days of ["8d", "8d"]) await world.advance(days);
+    expect(await world.tablesHolding("collected")).toEqual(["event"]);
+    await world.advance("84d");
+    expect(world.sent().map((it) => it.subject)).toEqual(["collected", "far-off"]);
+    expect(await world.tablesHolding("collected")).toEqual([]);
+  });
+
+  test("a send that ends long before its sendAt is erased 7 days after it ends", async () => {
+    const farOff = saying("never-sent", { sendAt: world.later(100 * DAY) });
+    await world.send(mailed, "cancelled", ana, farOff);
+    await world.call("cancel", { notification: "mailed", idempotencyKey: "cancelled" });
+    await world.call("preferences/set", { recipient: "ana", enabled: false });
+    await world.send(mailed, "opted out", ana, farOff);
+    await world.advance("7d");
+    expect(await world.tablesHolding("never-sent")).toEqual([]);
+  });
+
+  test("a provider's words go with the content, from a discarded delivery too", async () => {
+    world.respond = quotingTheMessage;
+    await world.send(mailed, "k", ana, saying("quoted-back"));
+    await world.call("dlq/discard");
+    await world.advance("7d");
+    expect(await world.tablesHolding("quoted-back")).toEqual([]);
+  });
+
+  test("under steady load, every table stops growing", async () => {
+    const sizes = [];
+    world.respond = ({ recipient }) => ({ dead: REJECTED, unsure: NO_ANSWER })[recipient];
+    for (let round = 0; round < 5; round++) {
+      const event = {
+        notification: "everything",
+        idempotencyKey: `k${round}`,
+        dedupeKey: `d${round}`,
+        dedupeWindow: "1d",
+      };
+      const to = ["ana", "dead", "unsure"].map((id) => person(id, { phone: PHONE }));
+      await world.call("cancel", { notification: "everything", idempotencyKey: `cancelled${round}` });
+      const keys = [`k${round}`, `k${round}`, `duplicate${round}`, `cancelled${round}`];
+      await world.publishRaw(...keys.map((idempotencyKey) => ({ ...event, to, idempotencyKey })));
+      await world.advance("50d");
+      const tables = Object.entries(await dumpTables(world.sql));
+      sizes.push(Object.fromEntries(tables.map(([name, rows]) => [name, rows.length])));
+    }
+    expect(sizes[2].delivery).toBeGreaterThan(0);
+    for (const [table, rows] of Object.entries(sizes[4])) expect(rows, table).toBeLessThanOrEqual(sizes[2][table]);
+  });
+});
+
+describe("a sensitive notification", () => {
+  test("is erased as soon as it has gone, and still keeps its key", async () => {
+    await world.send(login, "k", ana, saying("code-481516"));
+    await world.advance("1s");
+    expect(await world.tablesHolding("code-481516")).toEqual([]);
+    await world.send(login, "k", ana, saying("code-481516"));
+    expect(world.sent()).toMatchObject([{ text: "It is code-481516" }]);
+  });
+
+  test("is quoted in no error, whether the schema, a template or the provider fails, and is never shown", async () => {
+    world.respond = quotingTheMessage;
+    const event = (v: string, index: number) => ({
+      notification: "login",
+      idempotencyKey: `k${index}`,
+      to: ana,
+      payload: { v },
+    });
+    await world.publishRaw(...["pin-2342?", "pin-2342!", "pin-2342"].map(event));
+    const dead = await world.deliveries();
+    expect(dead.map((it) => it.reason)).toEqual(["invalid_payload", "render_failed", "rejected"]);
+    expect(dead[0].detail).toBe("payload.v: does not match the schema");
+    expect(await world.tablesHolding("pin-2342")).toEqual(["event"]);
+    for (const { id } of dead) expect(await world.call("dlq/show", { id })).toMatchObject({ payload: null });
+
+    await world.call("dlq/discard");
+    await world.advance("1s");
+    expect(await world.tablesHolding("pin-2342")).toEqual([]);
+  });
+});
+
+test("erase leaves the person in no table, stops what waits, and keeps only a hashed suppression", async () => {
+  const zelda = person("zelda", { name: "zelda's name", phone: PHONE });
+  await world.call("recipients/set", zelda);
+  await world.call("preferences/set", { recipient: "zelda", category: "news", enabled: false });
+  await world.call("topics/subscribe", { topic: "news", recipients: ["zelda"] });
+  world.respond = ({ channel, to }) => (channel === "sms" ? { ...BUSY, detail: `zelda at ${to}` } : undefined);
+  for (const _ of "12") await world.send(everything, "k", "zelda", saying("for zelda"));
+  world.respond = () => ({ kind: "invalid_recipient", code: "550", detail: "no zelda here" });
+  await world.send(mailed, "bounced", { id: "zelda", email: "zelda.old@example.com" });
+  await world.send(mailed, "shared", [zelda, ana], { sendAt: world.later(1000) });
+  await world.publishRaw({ notification: "not_deployed", idempotencyKey: "unplanned", to: [zelda, "ana"] });
+  world.respond = () => undefined;
+
+  expect(await world.call("recipients/erase", { id: "zelda" })).toMatchObject({ hadProfile: true, cancelled: 4 });
+  expect(await world.tablesHolding("zelda")).toEqual([]);
+  await world.advance("2h");
+  expect(world.sent()).toMatchObject([{ channel: "inbox" }, { recipient: "ana" }]);
+  await world.send(mailed, "again", { id: "new", email: "zelda.old@example.com" });
+  expect(await world.outcomes("again")).toEqual(["email skipped suppressed"]);
+});

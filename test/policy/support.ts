@@ -1,0 +1,95 @@
+import { defineNotification, z } from "postrider";
+import { createHarness, type Harness } from "postrider/testing";
+import { afterAll, beforeAll, beforeEach } from "vitest";
+import { HOOK_NAMES } from "../../packages/core/src/index.ts";
+import { OPERATIONS, perform } from "../../packages/operations/src/index.ts";
+import { fromConnection } from "../../packages/store/src/index.ts";
+
+export const email = { subject: "{{ v }}", text: "It is {{ v }}" };
+export const sms = { text: "{{ v }}" };
+export const payload = z.object({ v: z.string().default("hello"), group: z.string().default("") });
+
+export const define = (id: string, settings = {}) =>
+  defineNotification({ id, payload, channels: { email }, ...settings });
+
+export const person = (id: string, more = {}) => ({ id, email: `${id}@example.com`, ...more });
+export const PHONE = "+447700900123";
+
+/** Neither opens a circuit, so one test's failures cannot hold up the next test's messages. */
+export const BUSY = { kind: "retry", code: "HTTP 503", isolated: true } as const;
+export const NO_ANSWER = { kind: "unknown", code: "timeout", isolated: true } as const;
+export const REJECTED = { kind: "rejected", code: "HTTP 422" } as const;
+
+/** Every row of every table, as text, by table. `published` is the harness's own record. */
+export async function dumpTables(sql: (text: string) => Promise<object[]>) {
+  const tables = await sql(
+    "select tablename from pg_tables where schemaname = 'postrider' and tablename <> 'published'",
+  );
+  const columns = tables.map(
+    ({ tablename }) => `array(select t::text from postrider.${tablename} t) as "${tablename}"`,
+  );
+  return (await sql(`select ${columns.join(", ")}`))[0] as Record<string, string[]>;
+}
+
+/** One harness for the file. Each test has a tenant of its own, and sees only that tenant's messages and hooks. */
+export function sharedHarness(config: object, now = "2026-06-01T12:00:00Z") {
+  let tenants = 0;
+  const hooked = [];
+  const own = (it) => it.tenant === world.tenant;
+  const world = {
+    harness: undefined as unknown as Harness,
+    tenant: "",
+    respond: (_message) => undefined,
+    newTenant: () => (world.tenant = `tenant-${++tenants}`),
+    publish: (notification, idempotencyKey: string, to: unknown, more = {}) =>
+      world.harness.publish(notification, { tenant: world.tenant, idempotencyKey, to, payload: {}, ...more }),
+    /** Publishes and drains. */
+    async send(notification, idempotencyKey: string, to: unknown, more = {}) {
+      await world.publish(notification, idempotencyKey, to, more);
+      await world.harness.drain();
+    },
+    /** Through SQL and in one statement, so that nothing checks them and one batch plans them. */
+    async publishRaw(...events: object[]) {
+      const all = events.map((event) => ({ tenant: world.tenant, ...event }));
+      await world.sql("select postrider.publish(e) from jsonb_array_elements($1::text::jsonb) e", [
+        JSON.stringify(all),
+      ]);
+      await world.harness.drain();
+    },
+    advance: (by) => world.harness.advance(by),
+    later: (ms: number) => new Date(world.harness.now().getTime() + ms).toISOString(),
+    sent: () => world.harness.sent.filter(own),
+    sentKeys: () => world.sent().map((it) => it.idempotencyKey),
+    hooks: (name: string) => hooked.filter((it) => own(it) && it.name === name),
+    deliveries: async () => (await world.harness.deliveries()).filter(own),
+    /** Such as "email skipped opted_out", for each delivery of a key. */
+    outcomes: async (key: string) =>
+      (await world.deliveries())
+        .filter((it) => it.idempotencyKey === key)
+        .map((it) => [it.channel, it.state, it.reason ?? []].flat().join(" "))
+        .sort(),
+    sql: async (text: string, params?: unknown[]) => (await world.harness.tx.query(text, params)).rows,
+    /** Runs an operation by its name, in this test's tenant. */
+    call(name: string, input = {}) {
+      const db = fromConnection(world.harness.tx);
+      const context = { db: { ...db, transaction: (work) => work(db) }, actor: "an operator", emit() {} };
+      const operation = OPERATIONS.find((it) => it.name === name);
+      return perform(context, operation, name === "dlq/show" ? input : { tenant: world.tenant, ...input });
+    },
+    story: async (key: string) => (await world.call("timeline", { key })).sends[0].entries.map((it) => it.text),
+    async tablesHolding(text: string) {
+      const tables = Object.entries(await dumpTables(world.sql));
+      return tables.filter(([, rows]) => rows.some((row) => row.includes(text))).map(([name]) => name);
+    },
+  };
+  beforeAll(async () => {
+    const hooks = Object.fromEntries(HOOK_NAMES.map((name) => [name, (event) => hooked.push({ name, ...event })]));
+    world.harness = await createHarness({ hooks, ...config }, { now, respond: (message) => world.respond(message) });
+  });
+  beforeEach(() => {
+    world.newTenant();
+    world.respond = () => undefined;
+  });
+  afterAll(() => world.harness?.close());
+  return world;
+}
