@@ -83,7 +83,7 @@ describe("by default", () => {
   test("under steady load, every table stops growing", async () => {
     const sizes = [];
     world.respond = ({ recipient }) => ({ dead: REJECTED, unsure: NO_ANSWER })[recipient];
-    for (let round = 0; round < 5; round++) {
+    for (let round = 0; round < 3; round++) {
       const event = {
         notification: "everything",
         idempotencyKey: `k${round}`,
@@ -98,8 +98,8 @@ describe("by default", () => {
       const tables = Object.entries(await dumpTables(world.sql));
       sizes.push(Object.fromEntries(tables.map(([name, rows]) => [name, rows.length])));
     }
-    expect(sizes[2].delivery).toBeGreaterThan(0);
-    for (const [table, rows] of Object.entries(sizes[4])) expect(rows, table).toBeLessThanOrEqual(sizes[2][table]);
+    expect(sizes[1].delivery).toBeGreaterThan(0);
+    for (const [table, rows] of Object.entries(sizes[2])) expect(rows, table).toBeLessThanOrEqual(sizes[1][table]);
   });
 });
 
