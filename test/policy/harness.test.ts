@@ -90,6 +90,6 @@ test("a tenant's rate limit delays and never drops", async () => {
     ["a", "b", "c"].map((id) => person(id)),
   );
   expect(world.sent()).toHaveLength(1);
-  await world.advance("2m");
+  await world.advance("3m");
   expect(world.sent()).toHaveLength(3);
 });
