@@ -139,6 +139,11 @@ test("keys, payloads and providers' replies cannot steer a terminal", async () =
   expect(JSON.parse(outputs[4].stdout)).toMatchObject({ idempotencyKey: key, payload: { v: hostile } });
 });
 
+test("the timeline of a key that was cancelled before it was published says so", async () => {
+  await fleet.client.cancel({ notification: "mailed", idempotencyKey: "early" });
+  expect((await run("timeline early")).stdout).toContain("was cancelled by the application");
+});
+
 test("status shows the stamp, the roles and the failures", async () => {
   await fail("554 5.6.0 Refused", mail("status"));
   const dead = (await fleet.deliveries()).filter((it) => it.state === "dead" && it.channel === "email");

@@ -34,7 +34,7 @@ async function explainFile(invocation: Invocation<{ at?: string }>): Promise<voi
   );
 }
 
-function tellTimeline({ sends, unplanned, cursor }: ResultOf<typeof timeline>): string[] {
+function tellTimeline({ sends, unplanned, cancellations, cursor }: ResultOf<typeof timeline>): string[] {
   return [
     ...sends.flatMap(({ notification, recipient, tenant, idempotencyKey, entries }) => [
       `${notification} to ${recipient === NO_RECIPIENT ? "its topic" : recipient} (tenant ${tenant}, key ${idempotencyKey})`,
@@ -45,6 +45,10 @@ function tellTimeline({ sends, unplanned, cursor }: ResultOf<typeof timeline>): 
     ...unplanned.map(
       (event) =>
         `${event.notification} (tenant ${event.tenant}) was published at ${event.publishedAt}, and is still waiting for a planner that knows it.`,
+    ),
+    ...cancellations.map(
+      ({ notification, tenant, actor, at }) =>
+        `${notification} (tenant ${tenant}) was cancelled by ${actor} at ${at}, before anything was planned.`,
     ),
     ...(cursor ? [`There are more. Narrow them with --recipient, or continue with --cursor ${cursor}`] : []),
   ];
@@ -92,7 +96,8 @@ export function addEventCommands(program: Command): void {
     ),
     async ({ call, options, args: [key = ""], json }) => {
       const story = await call(timeline, { ...options, key });
-      if (story.sends.length + story.unplanned.length > 0) return show({ json }, story, tellTimeline);
+      if (story.sends.length + story.unplanned.length + story.cancellations.length > 0)
+        return show({ json }, story, tellTimeline);
       throw new PostriderError(
         "not_found",
         `Nothing has the key "${key}". It was never published, its transaction has not committed, or retention has removed it.`,
