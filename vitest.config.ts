@@ -1,13 +1,20 @@
 import { defineConfig } from "vitest/config";
 
+export const shared = {
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+  maxWorkers: 2,
+  // The build is plain JavaScript, which Node loads faster than Vite.
+  server: { deps: { external: [/\/dist\//] } },
+};
+
 export default defineConfig({
   test: {
     globalSetup: "test/support/global-setup.ts",
-    include: ["test/**/*.test.ts"],
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
-    maxWorkers: 2,
-    // The build is plain JavaScript, which Node loads faster than Vite.
-    server: { deps: { external: [/\/dist\//] } },
+    projects: [
+      { test: { ...shared, name: "main", include: ["test/**/*.test.ts"], exclude: ["test/faults/**"] } },
+      // These freeze and kill processes against real leases, so they get the machine to themselves.
+      { test: { ...shared, name: "faults", include: ["test/faults/**/*.test.ts"], sequence: { groupOrder: 1 } } },
+    ],
   },
 });

@@ -10,7 +10,13 @@ declare module "vitest" {
   }
 }
 
-const PROGRAMS = { initdb: "postgresql", "redis-server": "redis-server", pgbouncer: "pgbouncer", chromium: "chromium" };
+const PROGRAMS = {
+  initdb: "postgresql",
+  "redis-server": "redis-server",
+  pgbouncer: "pgbouncer",
+  chromium: "chromium",
+  promtool: "prometheus",
+};
 
 async function startServers() {
   // All at once and before any test, so that no test's time limit has to cover an installation.
