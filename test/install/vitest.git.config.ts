@@ -1,3 +1,4 @@
 import { defineConfig } from "vitest/config";
+import { shared } from "../../vitest.config.ts";
 
-export default defineConfig({ test: { include: ["test/install/git.slow.ts"], testTimeout: 120_000 } });
+export default defineConfig({ test: { ...shared, include: ["test/install/git.slow.ts"] } });
