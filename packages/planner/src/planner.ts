@@ -4,7 +4,7 @@ import { findWork, wakeIfDue } from "@postrider/store";
 import { feed } from "./feed.ts";
 import { createOutboxReader } from "./outbox-reader.ts";
 import { reviewSends, tidy } from "./retention.ts";
-import { sweepLostJobs, sweepTimers } from "./sweep.ts";
+import { sweepLostJobs, sweepSessions, sweepTimers } from "./sweep.ts";
 
 /** Publishers send no NOTIFY, which would serialise their commits, so this is most of an idle fleet's latency. */
 const POLL_MS = 40;
@@ -86,6 +86,7 @@ export function startPlanner(runtime: Runtime): Planner {
     ...feeders.values(),
     ...chores,
     every(2 * SECOND, "lost jobs", sweepLostJobs),
+    every(2 * SECOND, "sessions", sweepSessions),
   ];
   const heartbeat = startHeartbeat(runtime, { role: "planner", channel: null, slots: 0 });
 

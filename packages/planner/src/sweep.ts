@@ -1,6 +1,7 @@
 import { CHANNELS, emitEnding, end, mayResend, nextStep, SECOND, type Settings, type Step } from "@postrider/core";
 import type { Runtime } from "@postrider/runtime";
 import {
+  endAbandonedSessions,
   expireIfStillPending,
   fallBackIfDue,
   type LapsedClaim,
@@ -80,4 +81,9 @@ export async function sweepLostJobs({ db, conveyor }: Runtime): Promise<void> {
       unclaimed.filter((ticket) => ticket.channel === channel && !gone.has(ticket.id)),
     );
   }
+}
+
+export async function sweepSessions({ db, log }: Runtime): Promise<void> {
+  const sessions = await endAbandonedSessions(db);
+  if (sessions > 0) log.warn({ sessions }, "ended database sessions whose process had stopped answering");
 }

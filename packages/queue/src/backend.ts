@@ -3,7 +3,12 @@ import type { Processor, Queue, Worker, WorkerOptions } from "bullmq";
 
 export type Tuning = Omit<WorkerOptions, "connection">;
 export type Producer = Pick<Queue, "addBulk" | "remove" | "close">;
-export type Consumer = Pick<Worker, "close">;
+
+export interface Consumer {
+  worker: Pick<Worker, "close"> & { on(event: "error", listener: OnError): unknown };
+  /** Drops whatever connection closing the worker leaves open. */
+  disconnect?(): void;
+}
 
 /** Where BullMQ keeps its jobs. */
 export interface QueueBackend {

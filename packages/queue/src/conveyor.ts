@@ -1,7 +1,8 @@
-import { setTimeout } from "node:timers/promises";
 import type { Channel } from "@postrider/core";
 import type { Job } from "bullmq";
-import type { Producer, QueueBackend, Tuning } from "./backend.ts";
+import type { Producer, QueueBackend } from "./backend.ts";
+import { briefly } from "./briefly.ts";
+import { keepConsuming } from "./consume.ts";
 
 /** One admission of one delivery. It holds ids only, and losing it loses nothing. */
 export interface Ticket {
@@ -36,24 +37,6 @@ function ticketOf(job: Job): Ticket | undefined {
   return { id, admission: Number(admission), tenant, notification, target, pinned };
 }
 
-// Running a job twice is harmless, since only one run can claim. So stalled jobs are taken back early and for ever.
-const TUNING: Tuning = {
-  lockDuration: 10_000,
-  stalledInterval: 5000,
-  maxStalledCount: 1_000_000,
-  runRetryDelay: 1000,
-  drainDelay: 5,
-  removeOnComplete: { count: 0 },
-  removeOnFail: { count: 0 },
-};
-
-/** BullMQ's `close` waits for its server, which may be the reason that we are closing. */
-async function briefly(closing: Promise<unknown>): Promise<void> {
-  const done = new AbortController();
-  await Promise.race([closing, setTimeout(2000, undefined, done)]).catch(() => {});
-  done.abort();
-}
-
 export function createConveyor(backend: QueueBackend): Conveyor {
   const producers = new Map<Channel, Promise<Producer>>();
 
@@ -79,25 +62,15 @@ export function createConveyor(backend: QueueBackend): Conveyor {
     async remove(channel, ticket) {
       await (await producer(channel)).remove(jobId(ticket));
     },
-    consume(channel, concurrency, handle) {
-      const running = new Set<Promise<void>>();
-      const consumer = backend.consumer(
-        channel,
+    consume: (channel, concurrency, handle) =>
+      keepConsuming(
+        (processor, tuning) => backend.consumer(channel, processor, tuning),
+        concurrency,
         async (job) => {
           const ticket = ticketOf(job);
-          if (!ticket) return;
-          const run = handle(ticket);
-          running.add(run);
-          await run.finally(() => running.delete(run));
+          if (ticket) await handle(ticket);
         },
-        { ...TUNING, concurrency },
-      );
-      return async () => {
-        const closing = consumer.close();
-        while (running.size > 0) await Promise.allSettled(running);
-        await briefly(closing);
-      };
-    },
+      ),
     ping: backend.ping,
     async close() {
       await briefly(Promise.all([...producers.values()].map(async (opening) => (await opening).close())));

@@ -16,17 +16,27 @@ export function backendOn(connection: PostgresConnectionOptions, onError: OnErro
       });
       return queue;
     },
-    consumer: (channel, processor, tuning) =>
-      new Worker(channel, processor, { ...tuning, connection }, createPostgresBackend).on("error", onError),
+    consumer: (channel, processor, tuning) => ({
+      worker: new Worker(channel, processor, { ...tuning, connection }, createPostgresBackend).on("error", onError),
+    }),
     // The store's own check covers the same server.
     async ping() {},
     async close() {},
   };
 }
 
+/** A pool stops listening to a client that it has lent, and an error that nobody hears would end the process. */
+class HeardClient extends pg.Client {
+  constructor(config?: pg.ClientConfig) {
+    super(config);
+    // Its query rejects with the same error.
+    this.on("error", () => {});
+  }
+}
+
 export function postgresBackend(url: string, onError: OnError): QueueBackend {
-  const limits = { max: 4, connectionTimeoutMillis: 10_000, query_timeout: 10_000 };
-  return backendOn({ connectionString: url, schema: QUEUE_SCHEMA, ...limits }, onError);
+  const pool = { Client: HeardClient, max: 4, connectionTimeoutMillis: 5000, query_timeout: 10_000 };
+  return backendOn({ connectionString: url, schema: QUEUE_SCHEMA, ...pool }, onError);
 }
 
 export async function migratePostgresQueue(url: string): Promise<void> {

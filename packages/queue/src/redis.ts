@@ -40,7 +40,6 @@ export function redisBackend(url: string, namespace: string, onError: OnError): 
   // Adding a job fails at once while Redis is away. The delivery is safe in Postgres, and the sweep adds it later.
   const shared = connectRedis(url, { enableOfflineQueue: false, maxRetriesPerRequest: 0, commandTimeout: 5000 });
   shared.on("error", onError);
-  const clients = [shared];
   // The braces keep a queue's keys on one node of a cluster, and let the channels spread over its nodes.
   const prefix = (channel: Channel): string => `{postrider:${namespace}:${channel}}`;
   const lenient = { skipVersionCheck: true };
@@ -55,18 +54,15 @@ export function redisBackend(url: string, namespace: string, onError: OnError): 
     consumer(channel, processor, tuning) {
       const connection = connectRedis(url, { maxRetriesPerRequest: null, enableAutoPipelining: true });
       connection.on("error", onError);
-      clients.push(connection);
-      return new Worker(channel, processor, { ...tuning, connection, prefix: prefix(channel), ...lenient }).on(
-        "error",
-        onError,
-      );
+      const worker = new Worker(channel, processor, { ...tuning, connection, prefix: prefix(channel), ...lenient });
+      return { worker: worker.on("error", onError), disconnect: () => connection.disconnect() };
     },
     async ping() {
       await whenReady(shared);
       await shared.ping();
     },
     async close() {
-      for (const client of clients) client.disconnect();
+      shared.disconnect();
     },
   };
 }

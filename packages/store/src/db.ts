@@ -13,7 +13,7 @@ export interface Transaction extends Queryable {
 
 export interface Db extends Queryable {
   transaction<T>(work: (tx: Transaction) => Promise<T>): Promise<T>;
-  /** Runs the statements in one commit, and returns the last one's rows. No wait on this process holds their locks. */
+  /** Runs the statements in one commit, and returns the last one's rows. */
   together<Row>(statements: readonly SQL[]): Promise<Row[]>;
   close(): Promise<void>;
 }

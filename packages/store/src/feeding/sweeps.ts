@@ -52,6 +52,20 @@ export function withdrawIfStillQueued(db: Db, olderThanMs: number): Promise<Chan
   );
 }
 
+/**
+ * Ends the sessions of planners and workers that froze or vanished in the middle of a statement, with a channel or a
+ * lane locked. Postgres times out a transaction that is idle, but waits for ever for the rest of a statement.
+ */
+export async function endAbandonedSessions(db: Queryable): Promise<number> {
+  const ended = await db.query(sql`
+    select pg_terminate_backend(pid) from pg_stat_activity
+    where datname = current_database() and usename = current_user
+      and application_name in ('postrider planner', 'postrider worker', 'postrider start')
+      and state = 'active' and wait_event in ('ClientRead', 'ClientWrite')
+      and query_start < clock_timestamp() - interval '10 seconds'`);
+  return ended.length;
+}
+
 export interface LapsedClaim extends DeliveryRef {
   claim: number;
   channel: Channel;

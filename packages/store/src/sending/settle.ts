@@ -83,7 +83,8 @@ export function settleIfStillOwned(outcomes: readonly Settlement[]): SQL {
       select o.id, o.claim, o.started_at, c.* from answered o cross join lateral jsonb_to_recordset(o.calls)
         as c(part smallint, provider text, outcome text, code text, detail text, "durationMs" integer)
       on conflict (delivery_id, claim, part) do update
-      set outcome = excluded.outcome, code = excluded.code, detail = excluded.detail, duration_ms = excluded.duration_ms
+      set outcome = excluded.outcome, code = excluded.code, duration_ms = excluded.duration_ms,
+        detail = coalesce(excluded.detail, 'answered after its lease had expired')
       where a.code = ${LEASE_EXPIRED}
     )
     update postrider.delivery d set

@@ -1,0 +1,63 @@
+import type { Job } from "bullmq";
+import type { Consumer, Tuning } from "./backend.ts";
+import { briefly } from "./briefly.ts";
+
+// Running a job twice is harmless, since only one run can claim. So stalled jobs are taken back early and for ever.
+const TUNING: Tuning = {
+  lockDuration: 10_000,
+  stalledInterval: 5000,
+  maxStalledCount: 1_000_000,
+  runRetryDelay: 1000,
+  drainDelay: 5,
+  removeOnComplete: { count: 0 },
+  removeOnFail: { count: 0 },
+};
+
+const REOPEN_MS = 500;
+
+type Handle = (job: Job) => Promise<void>;
+
+/**
+ * Keeps a consumer running, and returns the function that stops it. One that reports an error is replaced after a
+ * pause: BullMQ's own retries spin on any error that it does not know, such as a full Redis or a Postgres that is
+ * starting, and its Postgres backend keeps a failed first connection for good.
+ */
+export function keepConsuming(
+  open: (processor: Handle, tuning: Tuning) => Consumer,
+  concurrency: number,
+  handle: Handle,
+): () => Promise<void> {
+  const running = new Set<Promise<void>>();
+  let current: Consumer | undefined;
+  let reopening: NodeJS.Timeout | undefined;
+
+  async function run(job: Job): Promise<void> {
+    // The jobs of a consumer that was replaced are still in hand, and keep their slots.
+    while (running.size >= concurrency) await Promise.race(running).catch(() => {});
+    const handling = handle(job);
+    running.add(handling);
+    await handling.finally(() => running.delete(handling));
+  }
+
+  function start(): void {
+    const consumer = open(run, { ...TUNING, concurrency });
+    current = consumer;
+    consumer.worker.on("error", () => {
+      if (current !== consumer) return;
+      current = undefined;
+      void briefly(consumer.worker.close(true)).then(consumer.disconnect);
+      reopening = setTimeout(start, REOPEN_MS);
+    });
+  }
+
+  start();
+  return async () => {
+    const last = current;
+    current = undefined;
+    clearTimeout(reopening);
+    const closing = last?.worker.close();
+    while (running.size > 0) await Promise.allSettled(running);
+    await briefly(closing);
+    last?.disconnect?.();
+  };
+}
