@@ -1,0 +1,24 @@
+import { defineNotification, z } from "postrider/client";
+
+/** Each release rewords every mail, and adds a notification that the one before does not know. */
+export function notificationsOf(release) {
+  const payload = z.object({ key: z.string() });
+  const mail = (provider, text = "[{{ key }}]") => ({ subject: `Release ${release}`, text, providers: [provider] });
+  const features = Array.from({ length: release }, (_, index) => [
+    `feature_${index + 1}`,
+    { channels: { email: mail("resend"), webhook: {} } },
+  ]);
+  const all = {
+    receipt: { channels: { email: mail("smtp"), webhook: {} } },
+    payout: { onUncertain: "hold", channels: { email: mail("resend"), webhook: {} } },
+    activity: {
+      digest: { window: "2s" },
+      channels: { email: mail("smtp", "{% for item in items %}[{{ item.key }}] {% endfor %}") },
+    },
+    news: { kind: "promotional", channels: { webhook: {} } },
+    ...Object.fromEntries(features),
+  };
+  return Object.fromEntries(
+    Object.entries(all).map(([id, rest]) => [id, defineNotification({ id, payload, ...rest })]),
+  );
+}

@@ -1,0 +1,106 @@
+// An application. What it commits to `app.event` and `app.stop` is the truth that the checker starts from.
+import { setTimeout } from "node:timers/promises";
+import postgres from "postgres";
+import { createClient, publish } from "postrider/client";
+import { notificationsOf } from "./notifications.mjs";
+import { seeded } from "./random.mjs";
+
+const { DATABASE_URL, INGEST_URL, POSTRIDER_PUBLISH_TOKEN, NAME, LIFE, SEED, PEOPLE } = process.env;
+const random = seeded(`${SEED}/${NAME}/${LIFE}`);
+const sql = postgres(DATABASE_URL, { max: 6, prepare: false, query_timeout: 5, cancel_timeout: 1, connect_timeout: 2 });
+const client = createClient({ databaseUrl: DATABASE_URL });
+const notifications = notificationsOf(10);
+const everyone = Array.from({ length: Number(PEOPLE) }, (_, index) => `p${index}`);
+const ROLL_BACK = new Error("rolled back on purpose");
+
+/** As a careful application does, it repeats whatever may not have committed. */
+async function insist(work) {
+  for (;;) {
+    try {
+      return await work();
+    } catch (error) {
+      if (error === ROLL_BACK) return;
+      console.log(String(error));
+      await setTimeout(250);
+    }
+  }
+}
+
+const record = (db, notification, { idempotencyKey, to = everyone }, sure) =>
+  db`insert into app.event values (${idempotencyKey}, ${notification}, ${to}::text[], ${sure})
+    on conflict (key) do update set sure = excluded.sure`;
+
+function inTransaction(notification, event, beforeCommit) {
+  return insist(() =>
+    sql.begin(async (tx) => {
+      await publish(tx, notifications[notification], event);
+      await record(tx, notification, event, true);
+      await beforeCommit?.();
+    }),
+  );
+}
+
+/** Between the two records this process may die, and then nobody knows whether the event was committed. */
+async function overHttp(notification, event) {
+  await insist(() => record(sql, notification, event, false));
+  await insist(async () => {
+    const response = await fetch(`${INGEST_URL}/v1/events`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${POSTRIDER_PUBLISH_TOKEN}`, "content-type": "application/json" },
+      body: JSON.stringify({ notification, ...event }),
+      signal: AbortSignal.timeout(5000),
+    });
+    const body = await response.text();
+    if (response.status !== 202) throw new Error(body);
+  });
+  await insist(() => record(sql, notification, event, true));
+}
+
+/** `done_at` is read after the commit, so any claim later than it must have seen the stop. */
+async function stop(reason, subject, act) {
+  await insist(() => sql`insert into app.stop values (${reason}, ${subject}) on conflict do nothing`);
+  await insist(act);
+  await insist(
+    () => sql`update app.stop set done_at = clock_timestamp() where subject = ${subject} and done_at is null`,
+  );
+}
+
+async function story(number, release) {
+  const notification =
+    number % 150 === 20 ? "news" : random.pick(["receipt", "payout", "payout", `feature_${release}`, "activity"]);
+  const isDigest = notification === "activity";
+  const key = `${NAME}-${LIFE}-${number}${!isDigest && random.chance(0.05) ? "-refuse" : ""}`;
+  const first = random.below(isDigest ? 10 : everyone.length - 8);
+  const to = everyone.slice(first, first + (isDigest ? 2 : 8));
+  const event = { idempotencyKey: key, payload: { key }, ...(notification === "news" ? { topic: "all" } : { to }) };
+  const [way, after, pause] = [random.below(20), random.below(25), random.below(1500)];
+
+  if (way < 2) return inTransaction(notification, event, () => Promise.reject(ROLL_BACK));
+  if (way < 5) await overHttp(notification, event);
+  else if (way < 7) await Promise.all([inTransaction(notification, event), inTransaction(notification, event)]);
+  else await inTransaction(notification, event, way === 7 ? () => setTimeout(pause) : undefined);
+
+  if (after > 3 || isDigest) return;
+  await setTimeout(pause / 3);
+  if (after === 0) return inTransaction(notification, event);
+  if (after < 3) return stop("cancelled", key, () => client.cancel({ notification, idempotencyKey: key }));
+  const choice = { recipient: to[0], notification, enabled: false };
+  return stop("opted_out", `${to[0]}/${notification}`, () => client.preferences.set(choice));
+}
+
+let stopping = false;
+process.on("SIGTERM", () => {
+  stopping = true;
+});
+console.log('{"msg":"started"}');
+const open = new Set();
+for (let number = 0; !stopping && performance.now() < 900_000; ) {
+  const [{ release, pace }] = await insist(() => sql`select release, pace from app.control`);
+  for (let count = 0; count < pace && open.size < 40; count++) {
+    const running = story(number++, release).finally(() => open.delete(running));
+    open.add(running);
+  }
+  await setTimeout(200);
+}
+await Promise.all(open);
+process.exit();

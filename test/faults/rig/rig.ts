@@ -1,0 +1,102 @@
+import { join } from "node:path";
+import { Redis } from "ioredis";
+import postgres from "postgres";
+import { ROOT } from "../../support/cli.ts";
+import { freePort, startPostgres, startRedis } from "../../support/servers.ts";
+import { createMember, type Member } from "./member.ts";
+import { startReceivers } from "./receivers.ts";
+
+export const TIMEOUT_MS = 5000;
+export const LEASE_MS = TIMEOUT_MS + 10_000;
+/** More than one batch of a fan-out. */
+const PEOPLE = 600;
+
+const APPLICATION = `create schema app;
+  create table app.event (key text primary key, notification text not null, recipients text[] not null, sure boolean not null);
+  create table app.stop (reason text not null, subject text primary key, done_at timestamptz);
+  create table app.control as select 1 as release, 0 as pace`;
+
+export interface RigOptions {
+  seed?: number;
+  queue?: "redis" | "postgres";
+  /** The folder whose `dist` is run. */
+  root?: string;
+}
+
+/** Servers of its own that may be crashed, receivers, and a migrated database with recipients. No role runs yet. */
+export async function startRig({ seed = 0, queue = "redis", root = ROOT }: RigOptions = {}) {
+  // The processes crash and the machine does not, so what Postgres has written is safe without fsync.
+  const [database, redis, receivers] = await Promise.all([
+    startPostgres({ fsync: "off" }),
+    startRedis(),
+    startReceivers(),
+  ]);
+  const sql = postgres(database.url, { max: 3, prepare: false, backoff: () => 0.1, onnotice() {} });
+  const redisAdmin = new Redis(redis.url, { retryStrategy: () => 100, maxRetriesPerRequest: null });
+  redisAdmin.on("error", () => {});
+  const ingestPort = await freePort();
+  const cli = join(root, "dist/apps/cli/src/main.js");
+  const members: Member[] = [];
+  const exits: string[] = [];
+  const deployed = { release: 1 };
+  const env = () => ({
+    POSTRIDER_ENV: "faults",
+    POSTRIDER_PUBLISH_TOKEN: "a-token-for-the-fault-suite",
+    POSTRIDER_ADMIN_TOKEN: "an-operator-of-the-fault-suite",
+    HTTP_URL: receivers.httpUrl,
+    SMTP_URL: receivers.smtpUrl,
+    INGEST_URL: `http://127.0.0.1:${ingestPort}`,
+    TIMEOUT_MS: String(TIMEOUT_MS),
+    RELEASE: String(deployed.release),
+    PEOPLE: String(PEOPLE),
+    SEED: String(seed),
+  });
+
+  async function add(name: string, args: string[]) {
+    const stores = { databaseUrl: database.url, redisUrl: queue === "redis" ? redis.url : undefined };
+    const member = await createMember({ name, args, env, ...stores, onExit: (report) => exits.push(report) });
+    members.push(member);
+    return member;
+  }
+  const role = (name: string, ...args: string[]) => add(name, [cli, ...args]);
+
+  async function command(...args: string[]) {
+    const member = await role("command", ...args);
+    if ((await member.run()) !== 0) throw new Error(`postrider ${args.join(" ")} failed:\n${member.log()}`);
+    return member.log();
+  }
+
+  await command("migrate");
+  await sql.unsafe(APPLICATION);
+  const { createClient } = await import(join(root, "dist/entry/client.js"));
+  const client = createClient({ databaseUrl: database.url, environment: "faults" });
+  const ids = Array.from({ length: PEOPLE }, (_, index) => `p${index}`);
+  const secret = `whsec_${Buffer.alloc(32, 7).toString("base64")}`;
+  const hook = (id: string) => ({ url: `${receivers.httpUrl}/hooks/${id}`, secret });
+  await client.recipients.setMany({
+    recipients: ids.map((id) => ({ id, email: `${id}@example.com`, webhook: hook(id) })),
+  });
+  await client.topics.subscribe({ topic: "all", recipients: ids });
+  await client.close();
+
+  return {
+    ...{ database, redis, redisAdmin, sql, receivers, members, exits, deployed, role, command },
+    ingest: () => role("ingest", "ingest", "--host", "127.0.0.1", "--port", String(ingestPort)),
+    publisher: (name: string) => add(name, ["publisher.mjs"]),
+    /** Events and deliveries that have not reached an end. */
+    async backlog() {
+      const [{ count }] = await sql`select ((select coalesce(sum(weight), 0) from postrider.outbox)
+        + (select count(*) from postrider.delivery where state in ('pending', 'queued', 'sending')))::integer as count`;
+      return count as number;
+    },
+    async stop() {
+      await Promise.all(members.map((member) => member.close()));
+      redisAdmin.disconnect();
+      receivers.close();
+      await sql.end({ timeout: 1 });
+      await Promise.all([database.stop(), redis.stop()]);
+    },
+  };
+}
+
+export type Rig = Awaited<ReturnType<typeof startRig>>;

@@ -1,0 +1,138 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { until } from "../../support/until.ts";
+import { WIRE } from "../rig/proxy.ts";
+import type { Rig } from "../rig/rig.ts";
+import { type Fault, fired, type Scene } from "./fault.ts";
+
+const everyone = ({ stage }: Scene) => stage.all("worker", "planner", "ingest", "publisher");
+
+/** Runs the command at an instant when jobs are waiting, so that it has something to lose or to keep. */
+function whileJobsWait({ redisAdmin }: Rig, command: "flushall" | "save") {
+  return until(
+    "jobs wait in Redis",
+    async () => {
+      const waiting = (keys: unknown) => (keys as string[]).length > 0;
+      if (!waiting(await redisAdmin.keys("*:wait"))) return false;
+      return waiting((await redisAdmin.pipeline().keys("*:wait")[command]().exec())?.[0][1]);
+    },
+    120_000,
+  );
+}
+
+async function restartRedis({ redis }: Rig, downMs: number) {
+  await redis.halt();
+  await setTimeout(downMs);
+  await redis.start();
+  rmSync(join(redis.folder, "dump.rdb"), { force: true });
+}
+
+async function withMemory({ redisAdmin }: Rig, policy: string, bytes: number, work: () => Promise<unknown>) {
+  await redisAdmin.config("SET", "maxmemory-policy", policy, "maxmemory", bytes);
+  await work();
+  await redisAdmin.config("SET", "maxmemory", 0);
+}
+
+async function evict(rig: Rig) {
+  const stat = async (name: string) => Number(new RegExp(`${name}:(\\d+)`).exec(await rig.redisAdmin.info())?.[1]);
+  const before = await stat("evicted_keys");
+  await withMemory(rig, "allkeys-random", await stat("used_memory"), () =>
+    until("Redis has evicted keys", async () => {
+      // Another user of the same Redis, whose writes push ours out.
+      await rig.redisAdmin.set(`other:${performance.now()}`, Buffer.alloc(50_000), "PX", 500).catch(() => {});
+      return (await stat("evicted_keys")) > before + 50;
+    }),
+  );
+}
+
+const onRedis = (name: string, work: (scene: Scene) => Promise<unknown>): Fault => ({
+  name: `Redis ${name}`,
+  lane: "stores",
+  needsRedis: true,
+  strike: (scene: Scene) => scene.disturb(scene.stage.all("worker", "planner"), () => work(scene)),
+});
+
+const onPostgres = (name: string, work: (scene: Scene) => Promise<unknown>): Fault => ({
+  name: `Postgres ${name}`,
+  lane: "stores",
+  async strike(scene: Scene) {
+    await scene.disturb(everyone(scene), () => work(scene));
+    await scene.stage.noteInFlight();
+  },
+});
+
+async function blackHole({ stage, random }: Scene, store: "postgres" | "redis") {
+  const cures = stage.all("worker", "planner", "ingest").map((member) => member[store]?.blackHole());
+  await Promise.all([stage.noteInFlight(), setTimeout(2000 + random.below(3000))]);
+  for (const cure of cures) cure?.();
+}
+
+export const FLEET_FAULTS: Fault[] = [
+  onRedis("emptied", ({ rig }) => whileJobsWait(rig, "flushall")),
+  onRedis("restarted", ({ rig, random }) => restartRedis(rig, random.below(2000))),
+  onRedis("evicting", ({ rig }) => evict(rig)),
+  onRedis("out of memory", ({ rig }) => withMemory(rig, "noeviction", 1, () => setTimeout(1500))),
+  onRedis("rolled back", async ({ rig }) => {
+    await whileJobsWait(rig, "save");
+    await setTimeout(2000);
+    await restartRedis(rig, 0);
+  }),
+  onRedis("black-holed", (scene) => blackHole(scene, "redis")),
+  onPostgres("black-holed", (scene) => blackHole(scene, "postgres")),
+  onPostgres("connections cut", async (scene) => {
+    for (const member of everyone(scene)) member.postgres.cut();
+  }),
+  onPostgres("crashed", async ({ rig, random }) => {
+    await rig.database.halt();
+    await setTimeout(random.below(2000));
+    await rig.database.start();
+  }),
+  {
+    name: "providers drop replies",
+    lane: "outside",
+    async strike({ rig, random }) {
+      const left = { smtp: 3, resend: 10, webhook: 10 };
+      const remove = rig.receivers.watch(({ via }) => (random.chance(0.3) && left[via]-- > 0 ? "drop" : undefined));
+      await until("each has dropped its share", () => Object.values(left).every((count) => count <= 0), 120_000);
+      remove();
+    },
+  },
+  {
+    name: "replay killed, then two at once",
+    lane: "outside",
+    async strike({ rig, random }) {
+      const operator = () => rig.role("operator", "dlq", "replay", "--all", "--yes");
+      const first = await operator();
+      let killed = false;
+      void first.postgres.aim(WIRE.replay, random.pick(["before", "committed"]), () => {
+        killed = true;
+        void first.stop("SIGKILL");
+        return "cut";
+      });
+      // A replay that finds no dead letter, or no Postgres, ends before its moment.
+      await until("a replay is killed", () => first.run().then(() => killed), 120_000);
+      await Promise.all([1, 2].map(async () => (await operator()).run()));
+    },
+  },
+  {
+    name: "rolling deploy",
+    lane: "outside",
+    async strike({ rig, stage, random, disturb }) {
+      // The application goes first, and publishes a notification that no role knows yet.
+      const release = rig.deployed.release + 1;
+      await until("the application is deployed", () => rig.sql`update app.control set release = ${release}`);
+      rig.deployed.release = release;
+      const roll = async (members: ReturnType<typeof stage.all>) => {
+        for (const member of random.shuffle(members))
+          await stage.alone(member, () =>
+            disturb([member], async () => {
+              await fired(member.stop("SIGTERM"));
+              await member.start();
+            }),
+          );
+      };
+      await Promise.all([roll(stage.all("worker")), roll(stage.all("planner"))]);
+    },
+  },
+];

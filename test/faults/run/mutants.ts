@@ -1,0 +1,42 @@
+import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { ROOT } from "../../support/cli.ts";
+import { FAULTS, runFaults } from "./run.ts";
+
+/** Each takes one safeguard out of a copy of `dist`, and names a fault that needs it and what must then be found. */
+export const MUTANTS = [
+  {
+    name: "the claim's fence",
+    file: "packages/store/src/sending/claim.js",
+    find: /held\.state = 'queued' or/,
+    put: "true or",
+    fault: "Redis rolled back",
+    shows: "duplicated",
+  },
+  {
+    name: "the sweep for lost jobs",
+    file: "packages/planner/src/sweep.js",
+    find: /function sweepLostJobs\(.*\) \{/,
+    put: "$& return;",
+    fault: "Redis emptied",
+    shows: "lost",
+  },
+];
+
+/** Returns how many problems of the expected kind the checker found. */
+export async function runMutant({ name, file, find, put, fault, shows }: (typeof MUTANTS)[number]) {
+  const root = mkdtempSync(join(tmpdir(), "postrider-mutant-"));
+  try {
+    for (const part of ["dist", "package.json"]) cpSync(join(ROOT, part), join(root, part), { recursive: true });
+    symlinkSync(join(ROOT, "node_modules"), join(root, "node_modules"));
+    const path = join(root, "dist", file);
+    const source = readFileSync(path, "utf8");
+    if (!find.test(source)) throw new Error(`Cannot remove ${name}: ${find} is not in dist/${file}. Update MUTANTS.`);
+    writeFileSync(path, source.replace(find, put));
+    const { problems } = await runFaults({ seed: 1, root, faults: FAULTS.filter((it) => it.name === fault) });
+    return problems.filter(({ kind }) => kind === shows).length;
+  } finally {
+    rmSync(root, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,106 @@
+import { setTimeout } from "node:timers/promises";
+import { until } from "../../support/until.ts";
+import type { Member } from "../rig/member.ts";
+import { WIRE } from "../rig/proxy.ts";
+import { type Rig, TIMEOUT_MS } from "../rig/rig.ts";
+
+export const RECOVERY_MS = TIMEOUT_MS + 30_000;
+const PATIENCE_MS = 120_000;
+
+/** For each role: how many run, and the commit that shows one to be working. */
+const ROLES = {
+  worker: { count: 3, works: WIRE.claim },
+  planner: { count: 2, works: WIRE.admit },
+  ingest: { count: 1, works: WIRE.publish },
+  publisher: { count: 2, works: WIRE.publish },
+};
+export type RoleName = keyof typeof ROLES;
+
+interface Place {
+  role: RoleName;
+  member: Member;
+  taken: boolean;
+  /** How many faults are upon it now. */
+  faults: number;
+  /** Set from the end of a fault until it next works. */
+  owes?: { fault: string; since: number };
+}
+
+/** Starts the fleet, hands out victims, and times how long each takes to work again after a fault. */
+export async function setStage(rig: Rig) {
+  const places: Place[] = [];
+  const recoveries: { member: string; fault: string; ms: number }[] = [];
+  const inFlight = new Set<string>();
+
+  for (const [role, { count, works }] of Object.entries(ROLES) as [RoleName, (typeof ROLES)[RoleName]][]) {
+    for (let number = 1; number <= count; number++) {
+      const name = `${role}-${number}`;
+      const member = await (role === "ingest"
+        ? rig.ingest()
+        : role === "publisher"
+          ? rig.publisher(name)
+          : rig.role(name, role));
+      const place: Place = { role, member, taken: false, faults: 0 };
+      places.push(place);
+      member.postgres.tap(works, "committed", () => {
+        if (!place.owes || place.faults > 0) return;
+        recoveries.push({ member: name, fault: place.owes.fault, ms: performance.now() - place.owes.since });
+        place.owes = undefined;
+      });
+    }
+  }
+  await Promise.all(places.map(({ member }) => member.start()));
+
+  const placesOf = (members: Member[]) => places.filter(({ member }) => members.includes(member));
+  const all = (...roles: RoleName[]) => places.filter(({ role }) => roles.includes(role)).map(({ member }) => member);
+
+  /** Waits until each of them works again, or has had the time that is promised. */
+  async function recovered(members: Member[]) {
+    const late = ({ owes, faults }: Place) => owes && faults === 0 && performance.now() - owes.since > RECOVERY_MS;
+    const mine = placesOf(members);
+    await until("the faults upon them end", () => mine.every((place) => !place.owes || late(place)), PATIENCE_MS);
+    for (const place of mine.filter(late)) {
+      const member = `${place.member.name} (${place.member.log().slice(-600)})`;
+      recoveries.push({ member, fault: place.owes?.fault ?? "", ms: Number.POSITIVE_INFINITY });
+      place.owes = undefined;
+    }
+  }
+
+  /** A moment after a blow, what is still `sending` includes all that the blow stranded. */
+  async function noteInFlight() {
+    await setTimeout(300);
+    const rows = await until(
+      "Postgres answers",
+      () => rig.sql`select id from postrider.delivery where state = 'sending'`,
+      PATIENCE_MS,
+    );
+    for (const { id } of rows) inFlight.add(id);
+  }
+
+  return {
+    all,
+    recoveries,
+    inFlight,
+    noteInFlight,
+    recovered,
+    /** Has the process to itself, and only once it works, so that no later kill can hide one that is stuck. */
+    async alone(member: Member, work: () => Promise<unknown>) {
+      const [place] = placesOf([member]);
+      while (place.taken) await setTimeout(25);
+      place.taken = true;
+      await recovered([member]);
+      await work().finally(() => (place.taken = false));
+    },
+    /** Their clocks start when `work`, which strikes and heals, has ended. */
+    async disturb(fault: string, members: Member[], work: () => Promise<unknown>) {
+      for (const place of placesOf(members)) place.faults += 1;
+      await work();
+      for (const place of placesOf(members)) {
+        place.faults -= 1;
+        place.owes = { fault, since: performance.now() };
+      }
+    },
+  };
+}
+
+export type Stage = Awaited<ReturnType<typeof setStage>>;

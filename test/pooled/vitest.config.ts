@@ -1,0 +1,11 @@
+import { defineConfig } from "vitest/config";
+import usual from "../../vitest.config.ts";
+
+/** The pipeline suite as it is, with PgBouncer in front of Postgres and a cluster in place of Redis. */
+export default defineConfig({
+  test: {
+    ...usual.test,
+    globalSetup: "test/pooled/global-setup.ts",
+    include: ["test/pipeline/**/*.test.ts"],
+  },
+});
