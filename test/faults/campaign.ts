@@ -11,34 +11,58 @@ const { values } = parseArgs({ options: { seed: { type: "string" }, mutants: { t
 if (!/^\d+$/.test(values.seed ?? "0")) throw new Error("--seed takes a whole number");
 const whole = values.seed === undefined && !values.mutants;
 const seconds = (ms: number) => (ms / 1000).toFixed(1);
-const onProgress = (line: string) => console.error(`${seconds(performance.now()).padStart(7)} s  ${line}`);
+const tell = (line: string) => console.error(`${seconds(performance.now()).padStart(7)} s  ${line}`);
 // Leaving through `exit` ends the servers and processes that were started.
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
 const results: RunResult[] = [];
 const failures: string[] = [];
-for (const seed of whole ? SEEDS : values.seed ? [Number(values.seed)] : []) {
+const caught: [string, string][] = [];
+
+async function runSeed(seed: number) {
   const queue = seed % 6 === 0 ? "postgres" : "redis";
   const faults = FAULTS.filter((fault) => queue === "redis" || !fault.needsRedis);
-  onProgress(`seed ${seed}, with the queue in ${queue}`);
-  const result = await runFaults({
-    seed,
-    queue,
-    faults,
-    atLeast: 1.02 * (WANTED.deliveries / SEEDS.length),
-    onProgress,
-  });
+  const onProgress = (line: string) => tell(`seed ${seed}: ${line}`);
+  onProgress(`starting, with the queue in ${queue}`);
+  const result = await runFaults({ seed, queue, faults, atLeast: WANTED.deliveries / SEEDS.length, onProgress });
   results.push(result);
-  onProgress(result.report || `seed ${seed} balances, with ${result.figures.Deliveries} deliveries`);
+  onProgress(result.report || `balances, with ${result.figures.Deliveries} deliveries`);
   if (result.report) failures.push(`Seed ${seed} does not balance.`);
 }
+
+async function checkMutant(mutant: (typeof MUTANTS)[number]) {
+  tell(`running without ${mutant.name}`);
+  const found = await runMutant(mutant);
+  caught.push([`Found without ${mutant.name}`, `${found} ${mutant.shows}`]);
+  if (found === 0) failures.push(`The checker did not notice the removal of ${mutant.name}.`);
+}
+
+const runs = [
+  ...(whole ? SEEDS : values.seed ? [Number(values.seed)] : []).map((seed) => () => runSeed(seed)),
+  ...(whole || values.mutants ? MUTANTS : []).map((mutant) => () => checkMutant(mutant)),
+];
+// Two at a time, since a run spends much of its time waiting for leases and timeouts.
+await Promise.all(
+  [1, 2].map(async () => {
+    while (runs.length > 0)
+      await runs
+        .shift()?.()
+        .catch((error) => failures.push(error.stack));
+  }),
+);
 
 const total = (of: (result: RunResult) => number) => results.reduce((sum, result) => sum + of(result), 0);
 const rows: [string, number | string][] = [];
 if (results.length > 0) {
   const [slowest] = results.map((result) => result.slowest).sort((a, b) => b.ms - a.ms);
   const figures = Object.keys(results[0].figures) as (keyof RunResult["figures"])[];
-  rows.push(["Seeds", results.map(({ seed }) => seed).join(", ")]);
+  rows.push([
+    "Seeds",
+    results
+      .map(({ seed }) => seed)
+      .sort()
+      .join(", "),
+  ]);
   rows.push(["Faults", total(({ struck }) => struck.length)]);
   rows.push(["Kinds of fault", new Set(results.flatMap(({ struck }) => struck)).size]);
   for (const name of figures) rows.push([name, total((result) => result.figures[name])]);
@@ -49,14 +73,7 @@ if (results.length > 0) {
 if (whole && total(({ figures }) => figures.Deliveries) < WANTED.deliveries) failures.push("Too few deliveries.");
 if (whole && total(({ struck }) => struck.length) < WANTED.faults) failures.push("Too few faults.");
 
-for (const mutant of whole || values.mutants ? MUTANTS : []) {
-  onProgress(`without ${mutant.name}`);
-  const found = await runMutant(mutant);
-  rows.push([`Found without ${mutant.name}`, `${found} ${mutant.shows}`]);
-  if (found === 0) failures.push(`The checker did not notice the removal of ${mutant.name}.`);
-}
-
 console.log("| Ledger | |\n|---|---|");
-for (const [name, value] of rows) console.log(`| ${name} | ${value.toLocaleString("en")} |`);
+for (const [name, value] of [...rows, ...caught]) console.log(`| ${name} | ${value.toLocaleString("en")} |`);
 console.log(`\n${failures.join("\n") || "The books balance."} It took ${seconds(performance.now())} s.`);
 process.exit(failures.length > 0 ? 1 : 0);

@@ -4,7 +4,6 @@ import { notificationsOf } from "./notifications.mjs";
 const { NAME, RELEASE, HTTP_URL, SMTP_URL, TIMEOUT_MS } = process.env;
 const from = "fleet@example.com";
 const tuning = {
-  concurrency: 20,
   timeout: `${TIMEOUT_MS}ms`,
   retry: { attempts: 12, baseDelay: "250ms", maxDelay: "1s" },
 };

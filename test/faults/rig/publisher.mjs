@@ -67,7 +67,7 @@ async function stop(reason, subject, act) {
 
 async function story(number, release) {
   const notification =
-    number % 150 === 20 ? "news" : random.pick(["receipt", "payout", "payout", `feature_${release}`, "activity"]);
+    number % 50 === 10 ? "news" : random.pick(["receipt", "payout", "payout", `feature_${release}`, "activity"]);
   const isDigest = notification === "activity";
   const key = `${NAME}-${LIFE}-${number}${!isDigest && random.chance(0.05) ? "-refuse" : ""}`;
   const first = random.below(isDigest ? 10 : everyone.length - 8);
@@ -95,12 +95,12 @@ process.on("SIGTERM", () => {
 console.log('{"msg":"started"}');
 const open = new Set();
 for (let number = 0; !stopping && performance.now() < 900_000; ) {
-  const [{ release, pace }] = await insist(() => sql`select release, pace from app.control`);
-  for (let count = 0; count < pace && open.size < 40; count++) {
+  const [{ release, hurry }] = await insist(() => sql`select release, hurry from app.control`);
+  for (let count = 0; count < (hurry ? 2 : 1) && open.size < 40; count++) {
     const running = story(number++, release).finally(() => open.delete(running));
     open.add(running);
   }
-  await setTimeout(200);
+  await setTimeout(hurry ? 250 : 1500);
 }
 await Promise.all(open);
 process.exit();

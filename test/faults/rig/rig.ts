@@ -14,7 +14,7 @@ const PEOPLE = 600;
 const APPLICATION = `create schema app;
   create table app.event (key text primary key, notification text not null, recipients text[] not null, sure boolean not null);
   create table app.stop (reason text not null, subject text primary key, done_at timestamptz);
-  create table app.control as select 1 as release, 0 as pace`;
+  create table app.control as select 1 as release, false as hurry`;
 
 export interface RigOptions {
   seed?: number;

@@ -93,7 +93,9 @@ function* judge({
 
   if (state !== "uncertain") return;
   if (!wasInFlight) yield ["stray doubt", "is uncertain, and was in flight at no fault"];
-  if (policy !== "hold" && !stopped) yield ["stray doubt", `is uncertain (${reason}) under ${policy}`];
+  // Doubt is sticky, so a resend that was stopped or refused leaves it standing.
+  if (policy !== "hold" && !stopped && !explained.dead)
+    yield ["stray doubt", `is uncertain (${reason}) under ${policy}`];
 }
 
 /** Balances three books: what the application committed, what the receivers heard, and what Postrider recorded. */

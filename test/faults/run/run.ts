@@ -20,11 +20,11 @@ export interface RunOptions extends RigOptions {
   onProgress?(line: string): void;
 }
 
-const BACKLOG = 1500;
+const BACKLOG = 2000;
 
 /** Publishers slow to a trickle behind a backlog, so that a slow machine is not mistaken for a stuck fleet. */
 function pace(rig: Rig) {
-  const adjust = async () => rig.sql`update app.control set pace = ${(await rig.backlog()) < BACKLOG ? 4 : 1}`;
+  const adjust = async () => rig.sql`update app.control set hurry = ${(await rig.backlog()) < BACKLOG}`;
   const timer = setInterval(() => adjust().catch(() => {}), 500);
   return () => clearInterval(timer);
 }
@@ -32,7 +32,8 @@ function pace(rig: Rig) {
 async function strikeAll(rig: Rig, stage: Stage, { seed, faults, onProgress }: RunOptions, struck: string[]) {
   const lanes = new Map<string, { fault: Fault; scene: Scene }[]>();
   for (const [place, fault] of (seeded(seed).shuffle(faults) as Fault[]).entries()) {
-    const disturb: Scene["disturb"] = (members, work) => stage.disturb(fault.name, members, work);
+    const channels = fault.lane === "stores" ? stage.channels : [];
+    const disturb: Scene["disturb"] = (members, work) => stage.disturb(fault.name, [...members, ...channels], work);
     const scene = { rig, stage, random: seeded(`${seed}/${place}`), disturb };
     lanes.set(fault.lane, [...(lanes.get(fault.lane) ?? []), { fault, scene }]);
   }
@@ -48,7 +49,7 @@ async function strikeAll(rig: Rig, stage: Stage, { seed, faults, onProgress }: R
       await (victim ? stage.alone(victim, strike) : strike());
       struck.push(fault.name);
       onProgress?.(`${fault.name}${victim ? ` (${victim.name})` : ""}`);
-      if (lane === "stores") await stage.recovered(stage.all("worker", "planner"));
+      if (lane === "stores") await stage.recovered([...stage.all("worker", "planner"), ...stage.channels]);
     }
   }
 
@@ -58,7 +59,7 @@ async function strikeAll(rig: Rig, stage: Stage, { seed, faults, onProgress }: R
     work("outside"),
     ...roles.flatMap((role) => stage.all(role).map((victim) => work(role, victim))),
   ]);
-  await stage.recovered(stage.all(...roles));
+  await stage.recovered([...stage.all(...roles), ...stage.channels]);
 }
 
 /** The first few problems of each kind, with the timelines of the first three. */
@@ -83,7 +84,8 @@ export async function runFaults(options: RunOptions) {
     const struck: string[] = [];
     await until("messages flow", () => rig.receivers.ledger.length > 0, 60_000);
     await strikeAll(rig, stage, options, struck);
-    await until("enough was sent", () => rig.receivers.ledger.length >= atLeast, 600_000);
+    const stalls = () => stage.recoveries.filter(({ ms }) => ms > RECOVERY_MS);
+    await until("enough was sent", () => rig.receivers.ledger.length >= atLeast || stalls().length > 0, 600_000);
     // Whatever a publisher has in hand is cut short, like any other application's at a crash.
     await Promise.all(stage.all("publisher").map((publisher) => publisher.stop("SIGKILL")));
     await stage.all("ingest")[0].stop("SIGKILL");
@@ -96,7 +98,7 @@ export async function runFaults(options: RunOptions) {
     }
 
     const { problems, figures } = await balance(rig, stage.inFlight);
-    for (const { member, fault } of stage.recoveries.filter(({ ms }) => ms > RECOVERY_MS))
+    for (const { member, fault } of stalls())
       problems.push({ kind: "stalled", what: `after "${fault}", no work in ${RECOVERY_MS / 1000} s from ${member}` });
     for (const what of rig.exits) problems.push({ kind: "exited", what });
     const [slowest] = stage.recoveries.toSorted((a, b) => b.ms - a.ms);

@@ -16,9 +16,11 @@ const ROLES = {
 };
 export type RoleName = keyof typeof ROLES;
 
+/** A process, or a channel as its receivers see it. */
+type Subject = Pick<Member, "name" | "log">;
+
 interface Place {
-  role: RoleName;
-  member: Member;
+  member: Subject;
   taken: boolean;
   /** How many faults are upon it now. */
   faults: number;
@@ -32,30 +34,40 @@ export async function setStage(rig: Rig) {
   const recoveries: { member: string; fault: string; ms: number }[] = [];
   const inFlight = new Set<string>();
 
-  for (const [role, { count, works }] of Object.entries(ROLES) as [RoleName, (typeof ROLES)[RoleName]][]) {
+  /** Returns what to call whenever it is seen working. */
+  function follow(member: Subject) {
+    const place: Place = { member, taken: false, faults: 0 };
+    places.push(place);
+    return (): undefined => {
+      if (!place.owes || place.faults > 0) return;
+      recoveries.push({ member: member.name, fault: place.owes.fault, ms: performance.now() - place.owes.since });
+      place.owes = undefined;
+    };
+  }
+
+  const fleet: { role: string; member: Member }[] = [];
+  for (const [role, { count, works }] of Object.entries(ROLES)) {
     for (let number = 1; number <= count; number++) {
       const name = `${role}-${number}`;
-      const member = await (role === "ingest"
-        ? rig.ingest()
-        : role === "publisher"
-          ? rig.publisher(name)
-          : rig.role(name, role));
-      const place: Place = { role, member, taken: false, faults: 0 };
-      places.push(place);
-      member.postgres.tap(works, "committed", () => {
-        if (!place.owes || place.faults > 0) return;
-        recoveries.push({ member: name, fault: place.owes.fault, ms: performance.now() - place.owes.since });
-        place.owes = undefined;
-      });
+      const member = await ({ ingest: rig.ingest, publisher: rig.publisher }[role]?.(name) ?? rig.role(name, role));
+      member.postgres.tap(works, "committed", follow(member));
+      fleet.push({ role, member });
     }
   }
-  await Promise.all(places.map(({ member }) => member.start()));
+  const channels = ["smtp", "resend", "webhook"].map((name) => {
+    const channel = { name, log: () => "its receiver heard nothing" };
+    const works = follow(channel);
+    rig.receivers.watch(({ via }) => (via === name ? works() : undefined));
+    return channel;
+  });
+  await Promise.all(fleet.map(({ member }) => member.start()));
 
-  const placesOf = (members: Member[]) => places.filter(({ member }) => members.includes(member));
-  const all = (...roles: RoleName[]) => places.filter(({ role }) => roles.includes(role)).map(({ member }) => member);
+  const placesOf = (members: Subject[]) => places.filter(({ member }) => members.includes(member));
+  const all = (...roles: RoleName[]) =>
+    fleet.flatMap(({ role, member }) => (roles.includes(role as RoleName) ? member : []));
 
   /** Waits until each of them works again, or has had the time that is promised. */
-  async function recovered(members: Member[]) {
+  async function recovered(members: Subject[]) {
     const late = ({ owes, faults }: Place) => owes && faults === 0 && performance.now() - owes.since > RECOVERY_MS;
     const mine = placesOf(members);
     await until("the faults upon them end", () => mine.every((place) => !place.owes || late(place)), PATIENCE_MS);
@@ -79,6 +91,7 @@ export async function setStage(rig: Rig) {
 
   return {
     all,
+    channels,
     recoveries,
     inFlight,
     noteInFlight,
@@ -92,7 +105,7 @@ export async function setStage(rig: Rig) {
       await work().finally(() => (place.taken = false));
     },
     /** Their clocks start when `work`, which strikes and heals, has ended. */
-    async disturb(fault: string, members: Member[], work: () => Promise<unknown>) {
+    async disturb(fault: string, members: Subject[], work: () => Promise<unknown>) {
       for (const place of placesOf(members)) place.faults += 1;
       await work();
       for (const place of placesOf(members)) {

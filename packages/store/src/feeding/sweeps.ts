@@ -61,8 +61,8 @@ export async function endAbandonedSessions(db: Queryable): Promise<number> {
     select pg_terminate_backend(pid) from pg_stat_activity
     where datname = current_database() and usename = current_user
       and application_name in ('postrider planner', 'postrider worker', 'postrider start')
-      and state = 'active' and wait_event in ('ClientRead', 'ClientWrite')
-      and query_start < clock_timestamp() - interval '10 seconds'`);
+      and state <> 'idle' and wait_event in ('ClientRead', 'ClientWrite')
+      and state_change < clock_timestamp() - interval '10 seconds'`);
   return ended.length;
 }
 
