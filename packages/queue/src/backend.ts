@@ -5,7 +5,7 @@ export type Tuning = Omit<WorkerOptions, "connection">;
 export type Producer = Pick<Queue, "addBulk" | "remove" | "close">;
 
 export interface Consumer {
-  worker: Pick<Worker, "close"> & { on(event: "error", listener: OnError): unknown };
+  worker: Pick<Worker, "close" | "waitUntilReady"> & { on(event: "error", listener: OnError): unknown };
   /** Drops whatever connection closing the worker leaves open. */
   disconnect?(): void;
 }

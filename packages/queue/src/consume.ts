@@ -15,6 +15,11 @@ const TUNING: Tuning = {
 
 const REOPEN_MS = 500;
 
+/** BullMQ numbers the errors of a job that it could not finish, as when the job was evicted or its lock ran out. */
+function concernsOneJob(error: Error): boolean {
+  return "code" in error && typeof error.code === "number";
+}
+
 type Handle = (job: Job) => Promise<void>;
 
 /**
@@ -42,12 +47,15 @@ export function keepConsuming(
   function start(): void {
     const consumer = open(run, { ...TUNING, concurrency });
     current = consumer;
-    consumer.worker.on("error", () => {
-      if (current !== consumer) return;
+    const replace = (error: Error): void => {
+      if (current !== consumer || concernsOneJob(error)) return;
       current = undefined;
       void briefly(consumer.worker.close(true)).then(consumer.disconnect);
       reopening = setTimeout(start, REOPEN_MS);
-    });
+    };
+    consumer.worker.on("error", replace);
+    // A refused first connection is never reported as an error.
+    consumer.worker.waitUntilReady().catch(replace);
   }
 
   start();
