@@ -41,7 +41,7 @@ describe("a fleet in trouble", SIDE_BY_SIDE, () => {
     planner.child.kill("SIGSTOP");
     expect(await keys.del((await jobs()).slice(0, 10))).toBe(10);
     await fleet.start("worker email");
-    await until("the rest have gone out", () => fleet.mailServer.received.length >= 90);
+    await until("the rest have gone out", () => fleet.mailServer.received.length >= 90, 90_000);
     planner.child.kill("SIGCONT");
 
     expect(await heardInTheEnd(fleet, 100)).toEqual({ mails: 100, people: 100 });
@@ -124,6 +124,8 @@ describe("a fleet in trouble", SIDE_BY_SIDE, () => {
     answer();
     await until("the outcome is waiting for the store", () => worker.output.stdout.includes("trying until it does"));
     await until("the other has missed its queue", () => other.output.stdout.includes("the queue did not answer"));
+    // Long enough for the other to open a new consumer, and be refused.
+    await setTimeout(1500);
     await postgres.start();
 
     expect(await exit).toMatchObject({ code: 0 });

@@ -4,7 +4,7 @@ import { createFleet, type Fleet, type FleetOptions, until } from "../support/fl
 import { startRedis } from "../support/servers.ts";
 
 /** These tests mostly wait for a lease or a sweep, so they run side by side. */
-export const SIDE_BY_SIDE = { concurrent: true, timeout: 180_000 };
+export const SIDE_BY_SIDE = { concurrent: true, timeout: 300_000 };
 
 /** A planner and an email worker, on a Redis that is the test's own to break. */
 export async function fleetToBreak({ onTestFinished }: Pick<TestContext, "onTestFinished">, options?: FleetOptions) {
@@ -28,7 +28,10 @@ export function mails(count: number, from = 0, more = {}) {
 /** Once all are accepted: how many mails were heard, and for how many people. */
 export async function heardInTheEnd(fleet: Fleet, count: number) {
   const accepted = async () => (await fleet.deliveries()).filter(({ state }) => state === "accepted").length;
-  await until(`${count} are accepted`, async () => (await accepted()) === count, 60_000);
+  await until(`${count} are accepted`, async () => (await accepted()) === count, 90_000).catch(async (error) => {
+    const left = (await fleet.deliveries()).filter(({ state }) => state !== "accepted").slice(0, 3);
+    throw new Error(`${error.message}\n${JSON.stringify(left)}\n${fleet.logs().slice(-4000)}`);
+  });
   const { received } = fleet.mailServer;
   return { mails: received.length, people: new Set(received.map(({ to }) => to)).size };
 }

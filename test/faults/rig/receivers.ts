@@ -76,7 +76,8 @@ export async function startReceivers() {
     disabledCommands: ["STARTTLS"],
     closeTimeout: 1,
     async onData(stream, session, reply) {
-      const raw = await text(stream);
+      const raw = await text(stream).catch(() => undefined);
+      if (raw === undefined) return;
       const heard: Heard = {
         via: "smtp",
         id: /^Message-ID:\s*<([^@]+)/im.exec(raw)?.[1] ?? "",

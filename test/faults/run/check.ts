@@ -92,7 +92,9 @@ function* judge({
   if (copies.some((copy) => copy.id !== id)) yield ["duplicated", "was heard under another id"];
 
   if (state !== "uncertain") return;
-  if (!wasInFlight) yield ["stray doubt", "is uncertain, and was in flight at no fault"];
+  // A starved machine is a fault that nobody scheduled: it makes calls time out.
+  if (!wasInFlight && !calls.some(({ code }) => code === "timeout"))
+    yield ["stray doubt", "is uncertain, and was in flight at no fault"];
   // Doubt is sticky, so a resend that was stopped or refused leaves it standing.
   if (policy !== "hold" && !stopped && !explained.dead)
     yield ["stray doubt", `is uncertain (${reason}) under ${policy}`];

@@ -54,8 +54,8 @@ export async function setStage(rig: Rig) {
       fleet.push({ role, member });
     }
   }
-  const channels = ["smtp", "resend", "webhook"].map((name) => {
-    const channel = { name, log: () => "its receiver heard nothing" };
+  const channels: Subject[] = ["smtp", "resend", "webhook"].map((name) => {
+    const channel = { name, log: () => "" };
     const works = follow(channel);
     rig.receivers.watch(({ via }) => (via === name ? works() : undefined));
     return channel;
@@ -66,15 +66,24 @@ export async function setStage(rig: Rig) {
   const all = (...roles: RoleName[]) =>
     fleet.flatMap(({ role, member }) => (roles.includes(role as RoleName) ? member : []));
 
+  /** Faults overlap, and no channel can move while every worker or every planner is down. */
+  const unmanned = () =>
+    [all("worker"), all("planner")].some((role) => placesOf(role).every(({ faults }) => faults > 0));
+
   /** Waits until each of them works again, or has had the time that is promised. */
   async function recovered(members: Subject[]) {
-    const late = ({ owes, faults }: Place) => owes && faults === 0 && performance.now() - owes.since > RECOVERY_MS;
+    const late = ({ owes, faults, member }: Place) =>
+      owes &&
+      faults === 0 &&
+      performance.now() - owes.since > RECOVERY_MS &&
+      !(channels.includes(member) && unmanned());
     const mine = placesOf(members);
     await until("the faults upon them end", () => mine.every((place) => !place.owes || late(place)), PATIENCE_MS);
     for (const place of mine.filter(late)) {
-      const member = `${place.member.name} (${place.member.log().slice(-600)})`;
-      recoveries.push({ member, fault: place.owes?.fault ?? "", ms: Number.POSITIVE_INFINITY });
+      const fault = place.owes?.fault ?? "";
       place.owes = undefined;
+      const member = `${place.member.name}\n${place.member.log().slice(-600)}\n${await rig.command("status").catch(String)}`;
+      recoveries.push({ member, fault, ms: Number.POSITIVE_INFINITY });
     }
   }
 
@@ -108,6 +117,7 @@ export async function setStage(rig: Rig) {
     async disturb(fault: string, members: Subject[], work: () => Promise<unknown>) {
       for (const place of placesOf(members)) place.faults += 1;
       await work();
+      for (const { owes } of unmanned() ? placesOf(channels) : []) if (owes) owes.since = performance.now();
       for (const place of placesOf(members)) {
         place.faults -= 1;
         place.owes = { fault, since: performance.now() };
