@@ -142,7 +142,7 @@ test("after an outage, the overview shows the open circuit, and a probe sends wh
   await fleet.sql("update postrider.gate set closed_until = now() + interval '1 hour'");
   await fleet.mailServer.start();
   const page = await signedIn("Overview");
-  await press(page.getByRole("row", { name: /circuit open.*email · smtp/ }), "Probe now");
+  await press(page.getByRole("row", { name: /circuit open.*Email.*smtp/ }), "Probe now");
 
   await until(
     "all 30 have arrived",
