@@ -7,7 +7,7 @@ export default defineConfig({
     ...usual.test,
     globalSetup: "test/pooled/global-setup.ts",
     include: ["test/pipeline/**/*.test.ts"],
-    // These two ask for the queue in Postgres, which needs a session of its own.
-    testNamePattern: /^(?!.*(adopting its database|the queue moves only))/,
+    // This one sends through the queue in Postgres, which needs a session of its own.
+    testNamePattern: /^(?!.*adopting its database)/,
   },
 });
