@@ -1,0 +1,84 @@
+import { setTimeout } from "node:timers/promises";
+import { commitMany, timeDrain, warmUp } from "../load.ts";
+import { type Rig, usageOf, withInstallation } from "../rig.ts";
+import type { Figures, Measure } from "./measure.ts";
+import { COUNT } from "./throughput.ts";
+
+/** The hung endpoint's deliveries come first, and are of the same tenant and notification as the rest. */
+function timeHealthy(rig: Rig, hung: number) {
+  return withInstallation(rig, async (installation) => {
+    await installation.start();
+    await warmUp(rig, installation);
+    await commitMany(rig, installation, { count: hung, path: "/hang" });
+    while ((await installation.sql`select from postrider.outbox limit 1`).length > 0) await setTimeout(50);
+    const rate = await timeDrain(rig, installation, { count: COUNT, endpoints: 10 });
+    await installation.reconcile();
+    return rate;
+  });
+}
+
+export const hang: Measure = {
+  async run(rig) {
+    const [alone, beside] = [await timeHealthy(rig, 0), await timeHealthy(rig, 10_000)];
+    return {
+      "10 endpoints, per second": alone,
+      "beside one that hangs, per second": beside,
+      "share kept": beside / alone,
+    };
+  },
+  targets: { "share kept": { atLeast: 0.8 } },
+};
+
+const LIMITS = [14, 500];
+
+export const limit: Measure = {
+  async run(rig) {
+    const figures: Figures = {};
+    for (const perSecond of LIMITS) {
+      await withInstallation(rig, async (installation) => {
+        await installation.start({ workers: 4, concurrency: 50, perSecond });
+        await commitMany(rig, installation, { count: 12 * perSecond });
+        const { count, first, last, busiestSecond } = await rig.receiver.heard(12 * perSecond);
+        await installation.reconcile();
+        figures[`${perSecond} a second: share used`] = (count - 1) / ((last - first) / 1000) / perSecond;
+        figures[`${perSecond} a second: busiest second`] = busiestSecond / perSecond;
+      });
+    }
+    return figures;
+  },
+  targets: Object.fromEntries(
+    LIMITS.flatMap((perSecond) => [
+      [`${perSecond} a second: share used`, { atLeast: 0.95 }],
+      [`${perSecond} a second: busiest second`, { atMost: 1.1 }],
+    ]),
+  ),
+};
+
+const IDLE_SECONDS = 15;
+
+export const idle: Measure = {
+  run: (rig) =>
+    withInstallation(rig, async (installation) => {
+      const roles = await installation.start();
+      await warmUp(rig, installation);
+      // Long enough for the collector and Postgres's statistics to catch up with the warm-up.
+      await setTimeout(12_000);
+      const database = new URL(installation.url).pathname.slice(1);
+      const read = async () => ({
+        commits: (await rig.admin`select xact_commit::float8 as n from pg_stat_database where datname = ${database}`)[0]
+          .n,
+        cpu: roles.map((role) => usageOf(role).cpuSeconds),
+      });
+      const before = await read();
+      await setTimeout(IDLE_SECONDS * 1000);
+      const after = await read();
+      await installation.reconcile();
+      const percent = (index: number) => (100 * (after.cpu[index] - before.cpu[index])) / IDLE_SECONDS;
+      return {
+        "planner, % of a core": percent(0),
+        "worker, % of a core": percent(1),
+        "Postgres transactions a second": (after.commits - before.commits) / IDLE_SECONDS,
+      };
+    }),
+  targets: { "planner, % of a core": { atMost: 2 }, "worker, % of a core": { atMost: 2 } },
+};

@@ -1,0 +1,65 @@
+import { timeDrain, WARM_UP, warmUp } from "../load.ts";
+import { type Installation, type Rig, withInstallation } from "../rig.ts";
+import { timeBaseline } from "./baseline.ts";
+import type { Measure } from "./measure.ts";
+
+export const COUNT = 30_000;
+
+async function readCosts({ sql }: Installation) {
+  const [costs] = await sql`select
+    (select xact_commit::float8 from pg_stat_database where datname = current_database()) as commits,
+    (pg_current_wal_lsn() - '0/0')::float8 as wal,
+    (select sum(pg_total_relation_size(oid))::float8 from pg_class
+      where relnamespace = 'postrider'::regnamespace and relkind = 'r' and relname <> 'outbox') as stored`;
+  return costs;
+}
+
+/** Costs cover the fleet's whole life, warm-up and idle polls included, since Postgres counts commits late. */
+export function timeOurs(rig: Rig, count = COUNT, channel = "webhook") {
+  const notification = channel === "email" ? "letter" : "receipt";
+  return withInstallation(rig, async (installation) => {
+    const before = await readCosts(installation);
+    await installation.start({ channel });
+    await warmUp(rig, installation, notification);
+    const rate = await timeDrain(rig, installation, { count, notification });
+    await installation.reconcile();
+    const after = await readCosts(installation);
+    const each = (cost: string) => (after[cost] - before[cost]) / (count + WARM_UP);
+    return { rate, commits: each("commits"), wal: each("wal"), stored: each("stored") };
+  });
+}
+
+export const webhooks: Measure = {
+  async run(rig) {
+    const ours = await timeOurs(rig);
+    const bare = await timeBaseline(rig, "bare-bullmq", COUNT);
+    const textbook = await timeBaseline(rig, "textbook-outbox", COUNT);
+    const graphile = await timeBaseline(rig, "graphile-worker", COUNT);
+    return {
+      "Postrider, per second": ours.rate,
+      "bare BullMQ, per second": bare,
+      "textbook outbox, per second": textbook,
+      "graphile-worker, per second": graphile,
+      "against bare BullMQ": ours.rate / bare,
+      "against the textbook outbox": ours.rate / textbook,
+      "against graphile-worker": ours.rate / graphile,
+      "commits per delivery": ours.commits,
+      "WAL bytes per delivery": ours.wal,
+      "stored bytes per delivery": ours.stored,
+    };
+  },
+  targets: {
+    "against bare BullMQ": { atLeast: 0.6 },
+    "against the textbook outbox": { atLeast: 3 },
+    "commits per delivery": { atMost: 0.1 },
+  },
+};
+
+export const email: Measure = {
+  async run(rig) {
+    const { rate } = await timeOurs(rig, 10_000, "email");
+    const bare = await timeBaseline(rig, "bare-bullmq", 10_000, { email: true });
+    return { "Postrider, per second": rate, "bare BullMQ, per second": bare, "against bare BullMQ": rate / bare };
+  },
+  targets: { "against bare BullMQ": { atLeast: 0.6 } },
+};

@@ -1,0 +1,75 @@
+// Counts and times what arrives, in a process of its own. Both sinks do as little as they can, because any work
+// here is shared by every contender and would flatter the slower one.
+import { once } from "node:events";
+import { createServer as createHttpServer } from "node:http";
+import { createServer } from "node:net";
+
+// The monotonic clock is the same in every process on one machine.
+const now = () => Number(process.hrtime.bigint()) / 1e6;
+
+let times = [];
+let ids = new Set();
+let probes = {};
+
+function hear(id) {
+  times.push(now());
+  ids.add(id);
+}
+
+function onRequest(request, response) {
+  if (request.url === "/hang") return;
+  hear(request.headers["webhook-id"]);
+  if (request.url.startsWith("/probe/")) probes[request.url.slice(7)] = now();
+  request.resume().on("end", () => response.writeHead(204).end());
+}
+
+function onSmtp(socket) {
+  let message;
+  socket
+    .setNoDelay()
+    .setEncoding("latin1")
+    .on("error", () => {})
+    .write("220 sink\r\n");
+  socket.on("data", (text) => {
+    if (message === undefined) {
+      if (text.startsWith("DATA")) message = "";
+      return socket.write(message === "" ? "354 go on\r\n" : text.startsWith("QUIT") ? "221 bye\r\n" : "250 ok\r\n");
+    }
+    message += text;
+    if (!message.endsWith("\r\n.\r\n")) return;
+    hear(/^Message-ID:\s*(\S+)/im.exec(message)?.[1]);
+    message = undefined;
+    socket.write("250 taken\r\n");
+  });
+}
+
+function busiestSecond() {
+  let most = 0;
+  for (let first = 0, last = 0; last < times.length; last++) {
+    while (times[last] - times[first] >= 1000) first++;
+    most = Math.max(most, last - first + 1);
+  }
+  return most;
+}
+
+const questions = {
+  count: () => times.length,
+  probes: () => probes,
+  summary: () => ({
+    count: times.length,
+    distinct: ids.size,
+    first: times[0],
+    last: times.at(-1),
+    busiestSecond: busiestSecond(),
+  }),
+  reset() {
+    [times, ids, probes] = [[], new Set(), {}];
+  },
+};
+
+const servers = [createHttpServer({ keepAliveTimeout: 60_000 }, onRequest), createServer(onSmtp)];
+await Promise.all(servers.map((server) => once(server.listen(0, "127.0.0.1", 2048), "listening")));
+const [httpPort, smtpPort] = servers.map((server) => server.address().port);
+process.on("message", ({ id, question }) => process.send({ id, answer: questions[question]() }));
+process.on("disconnect", () => process.exit());
+process.send({ ready: { httpUrl: `http://127.0.0.1:${httpPort}`, smtpUrl: `smtp://127.0.0.1:${smtpPort}` } });
