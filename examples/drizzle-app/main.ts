@@ -20,7 +20,9 @@ try {
   await payOut(db, { id, accountId: "ana", cents: Number(cents) });
   console.log(`Committed ${id}.`);
 } catch (error) {
-  console.error(`Rolled back ${id}: ${((error as Error).cause as Error | undefined)?.message ?? (error as Error).message}`);
+  console.error(
+    `Rolled back ${id}: ${((error as Error).cause as Error | undefined)?.message ?? (error as Error).message}`,
+  );
   process.exitCode = 1;
 }
 await client.end();

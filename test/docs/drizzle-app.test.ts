@@ -4,9 +4,13 @@ import { expect } from "vitest";
 import { ROOT } from "../support/cli.ts";
 import { test } from "../support/fleet.ts";
 
-test("the example application's email goes out with a committed payout, and not with one that rolls back", async ({ startFleet }) => {
+test("the example application's email goes out with a committed payout, and not with one that rolls back", async ({
+  startFleet,
+}) => {
   const fleet = await startFleet({ roles: [] });
-  await fleet.start(`start --config ${ROOT}examples/drizzle-app/postrider.config.ts`, { env: { SMTP_URL: fleet.mailServer.url } });
+  await fleet.start(`start --config ${ROOT}examples/drizzle-app/postrider.config.ts`, {
+    env: { SMTP_URL: fleet.mailServer.url },
+  });
   const payOut = (...args: string[]) =>
     promisify(execFile)(`${ROOT}node_modules/.bin/jiti`, ["examples/drizzle-app/main.ts", ...args], {
       cwd: ROOT,

@@ -23,12 +23,20 @@ test("the README lists every page of the manual", () => {
   expect(manual.filter((page) => !read("README.md").includes(`(${page})`))).toEqual([]);
 });
 
-test.each(["README.md", "CONTRIBUTING.md", "examples/drizzle-app/README.md", ...manual])("every link in %s leads somewhere", (page) => {
-  const slugsOf = (path: string) =>
-    [...read(path).matchAll(/^#+ (.*)/gm)].map(([, title]) => title.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-"));
-  const broken = [...read(page).matchAll(/\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)/g)].filter(([, file, anchor]) => {
-    const target = file ? join(dirname(page), file) : page;
-    return !existsSync(join(ROOT, target)) || (anchor && !slugsOf(target).includes(anchor));
-  });
-  expect(broken.map(([link]) => link)).toEqual([]);
-});
+test.each(["README.md", "CONTRIBUTING.md", "examples/drizzle-app/README.md", ...manual])(
+  "every link in %s leads somewhere",
+  (page) => {
+    const slugsOf = (path: string) =>
+      [...read(path).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+        title
+          .toLowerCase()
+          .replace(/[^\w -]/g, "")
+          .replaceAll(" ", "-"),
+      );
+    const broken = [...read(page).matchAll(/\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)/g)].filter(([, file, anchor]) => {
+      const target = file ? join(dirname(page), file) : page;
+      return !existsSync(join(ROOT, target)) || (anchor && !slugsOf(target).includes(anchor));
+    });
+    expect(broken.map(([link]) => link)).toEqual([]);
+  },
+);

@@ -99,3 +99,15 @@ test("pushes for a paused service sleep longer each time round, while the other 
   await allReach("asleep-%", { accepted: 20 });
   expect(heardByApple("a6")).toHaveLength(20);
 });
+
+test("storing a device again makes it usable after its service called it unregistered", async () => {
+  const register = () => fleet.client.recipients.set({ id: "bo", push: [android("reinstalled")] });
+  await register();
+  answer(() => UNREGISTERED);
+  await send(event("pushed", "uninstalled", { to: "bo" }), { state: "dead", reason: "invalid_recipient" });
+  answer(() => undefined);
+  await register();
+
+  await send(event("pushed", "reinstalled", { to: "bo" }));
+  expect(tokensHeard()).toEqual(["reinstalled", "reinstalled"]);
+});

@@ -74,6 +74,15 @@ function refuseOver(limit: number, json: string, what: string, fix: string): voi
     throw new PostriderError("too_large", `${what}: is ${bytes} bytes, over the limit of ${limit}; ${fix}`);
 }
 
+/** Fields that the schema ignores are stored too. `data` has been checked, with a depth of its own. */
+function recipientsProblem(to: unknown): string | undefined {
+  for (const one of Array.isArray(to) ? to : [to]) {
+    const problem = typeof one === "object" && jsonProblem({ ...one, data: null }, "to");
+    if (problem) return problem;
+  }
+  return undefined;
+}
+
 /** Checks an event's shape and limits, and returns it as plain JSON, which is what the planner will read. */
 export function readEnvelope(input: unknown): Envelope {
   if (typeof input !== "object" || input === null || Array.isArray(input)) {
@@ -82,7 +91,7 @@ export function readEnvelope(input: unknown): Envelope {
   const { payload = {}, ...rest } = input as Record<string, unknown>;
   if (rest.sendAt instanceof Date) rest.sendAt = rest.sendAt.toJSON() ?? "";
   parse(eventSchema, rest);
-  const problem = jsonProblem(payload, "payload");
+  const problem = jsonProblem(payload, "payload") ?? recipientsProblem(rest.to);
   if (problem) throw new PostriderError("invalid_input", problem);
   const payloadJson = JSON.stringify(payload);
   refuseOver(LIMITS.payloadBytes, payloadJson, "payload", "send an id or a link in place of the bulky part");

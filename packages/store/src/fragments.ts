@@ -28,39 +28,6 @@ export function ahead(ms: number): SQL {
   return ago(-ms);
 }
 
-type ColumnType =
-  | "text"
-  | "uuid"
-  | "integer"
-  | "smallint"
-  | "bigint"
-  | "float8"
-  | "boolean"
-  | "jsonb"
-  | "postrider.state"
-  | "time"
-  | "span";
-
-/**
- * Turns records into a subquery with snake-case columns, at the cost of one parameter however many there are.
- * A `time` is given in epoch milliseconds and a `span` in milliseconds.
- */
-export function recordset<Row>(columns: { [Name in keyof Row]?: ColumnType }): (records: readonly Row[]) => SQL {
-  const entries = Object.entries(columns) as [string, ColumnType][];
-  const declared = entries.map(([name, type]) => `"${name}" ${type === "time" || type === "span" ? "float8" : type}`);
-  const selected = entries.map(([name, type]) => {
-    const converted = {
-      time: `to_timestamp("${name}" / 1000)`,
-      span: `"${name}" * interval '1 millisecond'`,
-      text: `"${name}" collate "C"`,
-    };
-    return `${converted[type as keyof typeof converted] ?? `"${name}"`} as "${name.replace(/[A-Z]/g, "_$&").toLowerCase()}"`;
-  });
-  const head = sql.raw(`(select ${selected.join(", ")} from jsonb_to_recordset(`);
-  const tail = sql.raw(`) as given(${declared.join(", ")}))`);
-  return (records) => sql`${head}${jsonb(records)}${tail}`;
-}
-
 /**
  * Walks the distinct values of `columns`, starting after `after` and wrapping round, with one index probe for each,
  * however many rows share a value. `source` is a table with a where clause. The result has the columns and `turn`.

@@ -27,6 +27,7 @@ export * from "./planning/facts.ts";
 export * from "./planning/outbox.ts";
 export * from "./planning/write-plan.ts";
 export * from "./processes.ts";
+export * from "./recordset.ts";
 export * from "./retention.ts";
 export * from "./schema.ts";
 export * from "./sending/claim.ts";

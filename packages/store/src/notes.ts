@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
 import type { Queryable } from "./db.ts";
-import { recordset } from "./fragments.ts";
+import { recordset } from "./recordset.ts";
 
 export type NoteKind =
   "repeated" | "revived" | "fell_back" | "reported" | "replayed" | "discarded" | "resent" | "marked_sent";

@@ -1,7 +1,8 @@
 import { DAY, HOUR, type Settings } from "@postrider/core";
 import { type SQL, sql } from "drizzle-orm";
 import type { Queryable } from "./db.ts";
-import { ago, array, epochMs, inTurn, recordset } from "./fragments.ts";
+import { ago, array, epochMs, inTurn } from "./fragments.ts";
+import { recordset } from "./recordset.ts";
 
 export interface SendUnderReview {
   id: string;

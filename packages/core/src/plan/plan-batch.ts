@@ -1,7 +1,7 @@
-import { v7 as newId } from "uuid";
 import type { Suppression } from "../permission.ts";
 import type { Channel } from "../states.ts";
 import { type Decision, decide, type NewSend } from "./decide.ts";
+import { idSequence } from "./ids.ts";
 import { type DeliveryRow, deliveryRow, type SendRow, type Standing, sendRow, standingOf } from "./rows.ts";
 import type { Subject } from "./subject.ts";
 import type { Window } from "./windows.ts";
@@ -49,6 +49,7 @@ function append<T>(groups: Map<string, T[]>, key: string, item: T): void {
 /** Decides for each subject in order, so that each sees those before it, and lists the rows to write. */
 export function planBatch(facts: BatchFacts, serves: (channel: Channel) => boolean): Plan {
   const { now } = facts;
+  const newId = idSequence();
   const verdicts: Verdict[] = [];
   const planned = new Map<string, { send: SendRow; deliveries: DeliveryRow[]; windows: OwnedWindow[] }>();
   const digests: Pick<Plan, "sends" | "deliveries" | "windows"> = { sends: [], deliveries: [], windows: [] };
@@ -56,8 +57,14 @@ export function planBatch(facts: BatchFacts, serves: (channel: Channel) => boole
   const windows = groupBy(facts.windows, windowKey);
   const suppressions = groupBy(facts.suppressions, (it) => it.hash);
 
+  function suppressionsOf({ hashes, event: { tenant } }: Subject): Suppression[] {
+    if (suppressions.size === 0) return [];
+    const found = Object.values(hashes).flatMap((own) => own.flatMap((hash) => suppressions.get(hash) ?? []));
+    return found.filter((it) => (it.tenant ?? tenant) === tenant);
+  }
+
   function open(subject: Subject, window: Window): OwnedWindow {
-    const owned = { ...window, tenant: subject.event.tenant, recipient: subject.recipient };
+    const owned = { tenant: subject.event.tenant, recipient: subject.recipient, ...window };
     append(windows, windowKey(owned), owned);
     return owned;
   }
@@ -103,9 +110,7 @@ export function planBatch(facts: BatchFacts, serves: (channel: Channel) => boole
     const decision = decide(subject, {
       now,
       serves,
-      suppressions: Object.values(subject.hashes)
-        .flat()
-        .flatMap((hash) => suppressions.get(hash)?.filter((it) => (it.tenant ?? tenant) === tenant) ?? []),
+      suppressions: suppressionsOf(subject),
       windows: (scope) => windows.get(joined(tenant, subject.recipient, scope)) ?? [],
     });
     if (decision.kind === "repeat") {

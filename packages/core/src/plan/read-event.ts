@@ -56,7 +56,7 @@ const optionsSchema = z.object(eventSchema.shape).pick({
 
 function recipientsOf(to: StoredEnvelope["to"]): PlannedEvent["recipients"] {
   const byId = new Map<string, RawProfile | null>();
-  for (const addressee of [to ?? []].flat()) {
+  for (const addressee of Array.isArray(to) ? to : to ? [to] : []) {
     const { id, ...inline } = typeof addressee === "string" ? { id: addressee } : addressee;
     if (!byId.has(id)) byId.set(id, Object.keys(inline).length > 0 ? inline : null);
   }

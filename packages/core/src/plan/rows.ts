@@ -95,15 +95,16 @@ export function deliveryRow(id: string, sendId: string, subject: Subject, standi
 /** How a usable channel starts out. `line` is every slot of its send. */
 export function standingOf(slot: Slot, line: readonly Slot[], subject: Subject, now: number): Standing {
   const { channel, deadlineAt, rank } = slot;
-  const routed = { channel, deadlineAt, routeRank: rank, fallbackAfterMs: subject.event.definition?.fallbackAfter };
-  if (rank) return { ...routed, state: "skipped", reason: "standby", detail: `${line[0]?.channel} is tried first` };
-  if (deadlineAt <= now) return { ...routed, state: "dead", reason: "expired" };
-  const pending = {
-    ...routed,
+  const fallbackAfterMs = subject.event.definition?.fallbackAfter;
+  const routed = { channel, deadlineAt, routeRank: rank, fallbackAfterMs };
+  if (rank) return { state: "skipped", reason: "standby", detail: `${line[0]?.channel} is tried first`, ...routed };
+  if (deadlineAt <= now) return { state: "dead", reason: "expired", ...routed };
+  return {
     state: "pending",
+    reason: slot.quiet ? "quiet_hours" : slot.at > now ? "scheduled" : null,
+    detail: slot.quiet ? describeQuietHours(subject.profile) : undefined,
     nextAttemptAt: slot.at,
     hasFallback: rank === 0 && line.length > 1,
-  } as const;
-  if (slot.quiet) return { ...pending, reason: "quiet_hours", detail: describeQuietHours(subject.profile) };
-  return { ...pending, reason: slot.at > now ? "scheduled" : null };
+    ...routed,
+  };
 }

@@ -14,7 +14,7 @@ export interface Addressed {
   recipient: string;
   inline: RawProfile | null;
   /** For the row that stands for a whole topic: why nobody gets it, or "settled" when somebody does. */
-  topicStop?: Stop | "settled";
+  topicStop?: Stop | "settled" | undefined;
 }
 
 /** The send that already holds this key. */
@@ -53,8 +53,12 @@ export interface Subject extends Addressed, StoredFacts, ReadProfile {
 /** The hashes of those addresses that came with the event. */
 export function inlineHashes({ inline, hashes }: Subject): Subject["hashes"] | null {
   if (!inline) return null;
-  const given = (channel: string): boolean => inline[ADDRESS_FIELD[channel as keyof typeof ADDRESS_FIELD]] != null;
-  return Object.fromEntries(Object.entries(hashes).filter(([channel]) => given(channel)));
+  const own: Subject["hashes"] = {};
+  for (const channel in hashes) {
+    const name = channel as keyof typeof ADDRESS_FIELD;
+    if (inline[ADDRESS_FIELD[name]] != null) own[name] = hashes[name];
+  }
+  return own;
 }
 
 function renderQuietly(render: Renderer | undefined, subject: Subject): string | undefined {
@@ -96,8 +100,9 @@ function scopesFor(subject: Subject): Scopes {
 /** Works out the profile, and from it which suppressions and windows the decision will need. */
 export function toSubject(addressed: Addressed, facts: StoredFacts): Subject {
   const { profile, problems } = readProfile(addressed.inline, facts.stored, facts.tenantSettings);
-  const subject: Subject = { ...addressed, ...facts, profile, problems, hashes: {}, scopes: {} };
-  for (const channel of addressed.event.definition?.channelOrder ?? []) {
+  const { event, recipient, inline, topicStop } = addressed;
+  const subject: Subject = { event, recipient, inline, topicStop, profile, problems, hashes: {}, scopes: {}, ...facts };
+  for (const channel of event.definition?.channelOrder ?? []) {
     subject.hashes[channel] = addressHashes(profile, channel);
   }
   subject.scopes = scopesFor(subject);

@@ -1,7 +1,8 @@
 import { ADDRESS_FIELD, hashesByChannel, type Profile, type RawProfile, type TenantSettings } from "@postrider/core";
 import { sql } from "drizzle-orm";
 import type { Queryable } from "../db.ts";
-import { jsonb, recordset } from "../fragments.ts";
+import { array, jsonb } from "../fragments.ts";
+import { recordset } from "../recordset.ts";
 
 /** A null field is cleared, and a missing one is kept. */
 export type ProfilePatch = { id: string } & { [Field in keyof Profile]?: Profile[Field] | null };
@@ -29,10 +30,15 @@ export async function upsertRecipients(db: Queryable, tenant: string, patches: r
     Object.entries(ADDRESS_FIELD).flatMap(([channel, field]) => (touched.includes(field) ? [channel] : []));
   // A channel and its field have the same name but for SMS, so one list serves for both columns.
   const replaced = Object.fromEntries(changes.map(({ id, touched }) => [id, [...touched, ...channelsOf(touched)]]));
+  const stored = changes.map(({ id, kept }) => ({ id, profile: kept, hashes: hashesByChannel(kept) }));
+  // A reinstalled app can be given its old token, so storing a device says that it is alive.
+  const devices = stored.flatMap(({ hashes }) => hashes.push ?? []);
   await db.query(sql`
-    with replaced as (select ${jsonb(replaced)} as names)
+    with replaced as (select ${jsonb(replaced)} as names), revived as (
+      delete from postrider.suppression where hash = any (${array(devices, "text")}) and reason = 'invalid'
+    )
     insert into postrider.recipient as r (tenant, id, profile, hashes)
-    select ${tenant}::text, * from ${rows(changes.map(({ id, kept }) => ({ id, profile: kept, hashes: hashesByChannel(kept) })))} given order by id
+    select ${tenant}::text, * from ${rows(stored)} given order by id
     on conflict (tenant, id) do update set (profile, hashes) = (
       select (r.profile - names) || excluded.profile, (r.hashes - names) || excluded.hashes
       from (select array(select jsonb_array_elements_text(names -> excluded.id)) as names from replaced) own)`);

@@ -1,8 +1,9 @@
 import type { Channel, Gate, Pause, Priority, TenantSettings } from "@postrider/core";
 import { type SQL, sql } from "drizzle-orm";
 import { type Queryable, queryOne } from "../db.ts";
-import { ago, array, epochMs, inTurn, jsonb, recordset } from "../fragments.ts";
+import { ago, array, epochMs, inTurn, jsonb } from "../fragments.ts";
 import { LIVE_PROCESS } from "../processes.ts";
+import { recordset } from "../recordset.ts";
 import { GATE_JSON, PAUSES_JSON } from "../sending/gates.ts";
 
 /** The deliveries of a channel that share every reason to wait. */

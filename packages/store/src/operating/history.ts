@@ -1,7 +1,8 @@
 import { DAY, HOUR, PRIORITY, SECOND } from "@postrider/core";
 import { type SQL, sql } from "drizzle-orm";
 import { type Db, type Queryable, queryByIndex } from "../db.ts";
-import { ago, array, epochMs, inTurn, msUntil, recordset } from "../fragments.ts";
+import { ago, array, epochMs, inTurn, msUntil } from "../fragments.ts";
+import { recordset } from "../recordset.ts";
 import { ENDPOINT_IS_HELD } from "./fleet.ts";
 
 export const HISTORY_STEP_MS = 15 * SECOND;

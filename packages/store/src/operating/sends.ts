@@ -1,8 +1,9 @@
 import type { Outcome, Reason, SendRef } from "@postrider/core";
 import { sql } from "drizzle-orm";
 import type { Queryable } from "../db.ts";
-import { all, array, is, iso, recordset } from "../fragments.ts";
+import { all, array, is, iso } from "../fragments.ts";
 import type { NoteKind } from "../notes.ts";
+import { recordset } from "../recordset.ts";
 import { DELIVERY_VIEW, type DeliveryView } from "./deliveries.ts";
 
 export type TracedDelivery = DeliveryView & { digestId: string | null; target: string; heldFor: Reason | null };

@@ -11,7 +11,8 @@ import {
 } from "@postrider/core";
 import { type SQL, sql } from "drizzle-orm";
 import { type Queryable, queryOne } from "../db.ts";
-import { array, epochMs, recordset } from "../fragments.ts";
+import { array, epochMs } from "../fragments.ts";
+import { recordset } from "../recordset.ts";
 
 /** The preferences that apply to a recipient, the tenant's defaults included, as JSON or null. */
 export function preferencesOf(tenant: string, recipient: string): SQL {

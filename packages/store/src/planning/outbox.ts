@@ -1,7 +1,8 @@
 import type { Envelope, OutboxEvent } from "@postrider/core";
 import { type SQL, sql } from "drizzle-orm";
 import { type Db, type Queryable, queryByIndex, queryOne } from "../db.ts";
-import { ago, array, epochMs, inTurn, jsonb, recordset } from "../fragments.ts";
+import { ago, array, epochMs, inTurn, jsonb } from "../fragments.ts";
+import { recordset } from "../recordset.ts";
 
 export async function appendEvent(db: Queryable, envelope: Envelope): Promise<string> {
   return (await queryOne<{ id: string }>(db, sql`select postrider.publish(${jsonb(envelope)}) as id`)).id;

@@ -1,8 +1,9 @@
 import { type DeliveryRow, NO_CHANNEL, type OwnedWindow, type Plan, SECOND, type SendRow } from "@postrider/core";
 import { type SQL, sql } from "drizzle-orm";
 import type { Queryable } from "../db.ts";
-import { array, recordset } from "../fragments.ts";
+import { array } from "../fragments.ts";
 import { addNotes, type Note } from "../notes.ts";
+import { recordset } from "../recordset.ts";
 import { releaseContent } from "../retention.ts";
 
 const sends = recordset<SendRow>({

@@ -11,8 +11,9 @@ import type {
 } from "@postrider/core";
 import { sql } from "drizzle-orm";
 import { type Db, type Queryable, queryByIndex } from "../db.ts";
-import { ahead, array, epochMs, recordset, WITH_SEND } from "../fragments.ts";
+import { ahead, array, epochMs, WITH_SEND } from "../fragments.ts";
 import { isCancelled, preferencesOf } from "../planning/facts.ts";
+import { recordset } from "../recordset.ts";
 import { GATE_JSON, PAUSES_JSON } from "./gates.ts";
 
 export interface ClaimRequest {

@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
 import type { Queryable } from "../db.ts";
-import { recordset } from "../fragments.ts";
+import { recordset } from "../recordset.ts";
 
 export interface SlotRequest {
   key: string;

@@ -1,7 +1,8 @@
 import { type Channel, DAY, type DeliveryRef, type Outcome, type State, type Step } from "@postrider/core";
 import { type SQL, sql } from "drizzle-orm";
 import { type Db, queryByIndex } from "../db.ts";
-import { ago, array, DELIVERY_REF, recordset } from "../fragments.ts";
+import { ago, array, DELIVERY_REF } from "../fragments.ts";
+import { recordset } from "../recordset.ts";
 import type { DeviceEnding } from "./claim.ts";
 
 export interface AttemptRecord {
