@@ -1,5 +1,5 @@
 import { type ChannelSettings, type Logger, PostriderError, type Settings } from "@postrider/core";
-import { requireInstallation } from "@postrider/store";
+import { isDirect, requireInstallation } from "@postrider/store";
 import { pino } from "pino";
 import { loadSettings } from "./config-file.ts";
 import { openConveyor } from "./conveyor.ts";
@@ -64,7 +64,7 @@ export async function runRoles(options: RoleOptions, { name, planner = false, wo
   const url = databaseUrl();
   const { environment, backend } = stamp();
   const usesQueue = planner || workers !== undefined;
-  const db = await openDatabase(url, { name, timeoutSeconds: STATEMENT_TIMEOUT_SECONDS });
+  const db = await openDatabase(url, { name, timeoutSeconds: STATEMENT_TIMEOUT_SECONDS, prepare: await isDirect(url) });
   const installation = await requireInstallation(db, { environment, ...(usesQueue && { backend }) });
   if (planner) warnOfMissingProviders(settings, log);
 

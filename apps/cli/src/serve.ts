@@ -43,7 +43,12 @@ export async function serve(settings: Settings, stores: Stores, roles: Roles, lo
   const checks = { postgres, ...(conveyor && { queue: conveyor.ping }) };
   const metrics = createMetrics(db, settings, { log, checks });
   const history = recordHistory(db, log, roles.planner ? Object.keys(settings.channels) : []);
-  const emit = emitToAll(metrics.count, history.count, logSignals(log), runHooks(settings.hooks, log));
+  const emit = emitToAll(
+    ...(admin ? [metrics.count] : []),
+    history.count,
+    logSignals(log),
+    runHooks(settings.hooks, log),
+  );
   const shared = { settings, db, installation, log, emit };
 
   // The ports come first, so that one that is taken stops the start before any delivery is claimed.

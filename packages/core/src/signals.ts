@@ -69,4 +69,8 @@ export function emitEnding(emit: Emit, state: State, delivery: DeliveryRef): voi
 }
 
 /** The part of pino that the packages use. */
-export type Logger = Record<"debug" | "info" | "warn" | "error", (fields: object, message: string) => void>;
+export interface Logger extends Record<LogLevel, (fields: object, message: string) => void> {
+  isLevelEnabled?(level: LogLevel): boolean;
+}
+
+export type LogLevel = "debug" | "info" | "warn" | "error";

@@ -86,7 +86,7 @@ export function announcePlan({ emit }: Runtime, plan: Plan): void {
     else if (decision.duplicate)
       emit("notification.deduplicated", { ...send, by: decision.duplicate.by, afterMs: decision.duplicate.afterMs });
     for (const { id, channel, state, reason } of deliveries) {
-      if (state !== "pending") emitEnding(emit, state, { ...send, deliveryId: id, channel, reason, provider: null });
+      if (state !== "pending") emitEnding(emit, state, { deliveryId: id, channel, reason, provider: null, ...send });
     }
   }
 }

@@ -33,10 +33,11 @@ function afterLapse(settings: Settings, claim: LapsedClaim): Step {
 async function settleLapsedClaims({ db, settings, emit }: Runtime): Promise<number> {
   const lapsed = await transactionByIndex(db, async (tx) => {
     const claims = (await lockLapsedClaims(tx, LIMIT)).map((claim) => ({ claim, step: afterLapse(settings, claim) }));
-    const settlements = claims.map(({ claim: { deliveryId, claim, provider }, step }) => ({
+    const settlements = claims.map(({ claim: { deliveryId, claim, claimedAt, provider }, step }) => ({
       ...step,
       id: deliveryId,
       claim,
+      claimedAt,
       lapsed: true,
       calls: [{ part: 0, provider, outcome: "unknown" as const, code: LEASE_EXPIRED }],
     }));

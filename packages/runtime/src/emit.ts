@@ -1,4 +1,4 @@
-import { type Emit, type Hooks, type Logger, messageOf, type Signals } from "@postrider/core";
+import { type Emit, type Hooks, type Logger, type LogLevel, messageOf, type Signals } from "@postrider/core";
 
 export function runHooks(hooks: Hooks, log: Logger): Emit {
   return (name, event) => {
@@ -11,7 +11,7 @@ export function runHooks(hooks: Hooks, log: Logger): Emit {
   };
 }
 
-const LEVELS: Partial<Record<keyof Signals, keyof Logger>> = {
+const LEVELS: Partial<Record<keyof Signals, LogLevel>> = {
   "delivery.dead": "warn",
   "delivery.uncertain": "warn",
   "endpoint.disabled": "warn",
@@ -21,11 +21,10 @@ const LEVELS: Partial<Record<keyof Signals, keyof Logger>> = {
 export function logSignals(log: Logger): Emit {
   return (name, event) => {
     const failed = "outcome" in event && event.outcome !== "accepted";
+    const level = LEVELS[name] ?? (failed ? "info" : "debug");
+    if (log.isLevelEnabled?.(level) === false) return;
     // Applications use addresses as ids and keys, so neither is logged. The delivery's id leads to both.
-    log[LEVELS[name] ?? (failed ? "info" : "debug")](
-      { ...event, recipient: undefined, idempotencyKey: undefined },
-      name,
-    );
+    log[level]({ ...event, recipient: undefined, idempotencyKey: undefined }, name);
   };
 }
 

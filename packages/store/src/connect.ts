@@ -9,13 +9,15 @@ export interface ConnectOptions {
   connections?: number;
   /** Gives up on a server that has gone silent. Leave it out for work that may rightly take long. */
   timeoutSeconds?: number;
+  /** Keeps statements prepared. Only for a URL that `isDirect`. */
+  prepare?: boolean;
 }
 
 type Connection = Pick<postgres.Sql, "unsafe">;
 
 function pending(connection: Connection, statement: SQL): postgres.PendingQuery<postgres.Row[]> {
   const { sql, params } = compile(statement);
-  return connection.unsafe(sql, params as never[]);
+  return connection.unsafe(sql, params as never[], { prepare: true, simple: false } as postgres.UnsafeQueryOptions);
 }
 
 async function rowsOf<Row>(connection: Connection, statement: SQL): Promise<Row[]> {
@@ -26,7 +28,27 @@ function wentSilent(error: unknown): boolean {
   return (error as { cause?: { code?: unknown } } | undefined)?.cause?.code === "CANCEL_UNANSWERED";
 }
 
-export function connect(url: string, { name, connections = 8, timeoutSeconds = 0 }: ConnectOptions): Db {
+/**
+ * Whether the URL leads to Postgres itself. A pooler greets its clients with a process id of its own, and in
+ * transaction mode it may be unable to keep a prepared statement.
+ */
+export async function isDirect(url: string): Promise<boolean> {
+  const probe = postgres(url, { max: 1, prepare: false, connect_timeout: 5, query_timeout: 5, fetch_types: false });
+  try {
+    const result = await probe`select pg_backend_pid() as pid`;
+    return result[0]?.pid === result.state.pid;
+  } catch {
+    // Preparing only saves time. A server that is away is reported by the connection that needs it.
+    return false;
+  } finally {
+    await probe.end({ timeout: 0 });
+  }
+}
+
+export function connect(
+  url: string,
+  { name, connections = 8, timeoutSeconds = 0, prepare = false }: ConnectOptions,
+): Db {
   if (!/^postgres(ql)?:\/\//.test(url)) {
     throw new PostriderError(
       "invalid_config",
@@ -36,8 +58,8 @@ export function connect(url: string, { name, connections = 8, timeoutSeconds = 0
   const open = (): postgres.Sql =>
     postgres(url, {
       max: connections,
-      // PgBouncer in transaction mode cannot keep a prepared statement, nor take any other start-up setting.
-      prepare: false,
+      prepare,
+      // PgBouncer refuses any other start-up setting.
       connection: { application_name: `postrider ${name}` },
       // A statement that waits for a lock must not hold up others behind it on the same connection.
       max_pipeline: 1,

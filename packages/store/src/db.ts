@@ -46,24 +46,32 @@ export async function queryOne<Row>(db: Queryable, statement: SQL): Promise<Row>
  * size reads a whole table on every batch. Plain index scans are right at any size, and unlike bitmap scans they
  * mark dead entries, so the next scan skips them. The timeout frees the locks of a process that froze.
  */
-export const BY_INDEX = sql`select set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
-  set_config('enable_mergejoin', 'off', true), set_config('jit', 'off', true),
+const BY_INDEX = sql`select set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+  set_config('enable_mergejoin', 'off', true), set_config('enable_hashjoin', 'off', true), set_config('jit', 'off', true),
+  set_config('plan_cache_mode', 'force_generic_plan', true),
   set_config('idle_in_transaction_session_timeout', '10s', true)`;
 
+const FORGET_PLANS = sql`discard plans`;
+
+/** A prepared plan is kept until the table is next analysed, by when that table can have grown a thousandfold. */
+function preamble(): SQL[] {
+  return Math.random() < 1 / 100 ? [FORGET_PLANS, BY_INDEX] : [BY_INDEX];
+}
+
 export function queryByIndex<Row>(db: Db, statement: SQL): Promise<Row[]> {
-  return db.together<Row>([BY_INDEX, statement]);
+  return db.together<Row>([...preamble(), statement]);
 }
 
 export function transactionByIndex<T>(db: Db, work: (tx: Queryable) => Promise<T>): Promise<T> {
   return db.transaction(async (tx) => {
-    await tx.query(BY_INDEX);
+    for (const statement of preamble()) await tx.query(statement);
     return work(tx);
   });
 }
 
 /** Whether the statement's own data is at fault, so that running it again cannot help. */
 export function isDataError(error: unknown): boolean {
-  return /^(22|23|54)[0-9A-Z]{3}$/.test(String((error as { code?: unknown } | undefined)?.code));
+  return /^((22|23|54)[0-9A-Z]{3}|NUL_CHARACTER)$/.test(String((error as { code?: unknown } | undefined)?.code));
 }
 
 export async function ping(db: Queryable): Promise<void> {

@@ -97,11 +97,11 @@ async function attempt(job: Job, claimed: Claim, route: Route): Promise<Result &
   if (!templates) return wait(historyOf(claimed), "awaiting_deploy", AWAIT_DEPLOY_MS);
   const variant = pickVariant(templates, person.profile.locale);
   const result = await send(
-    { ...job, claimed, channel, tenant: ticket.tenant, profile: person.profile, variant, hashes },
+    { claimed, channel, tenant: ticket.tenant, profile: person.profile, variant, hashes, ...job },
     route,
   );
   const resentAsFrozen = claimed.frozen && claimed.doubtSince !== null;
-  return resentAsFrozen ? result : { ...result, locale: variant.locale, templateVersion: variant.version };
+  return resentAsFrozen ? result : { locale: variant.locale, templateVersion: variant.version, ...result };
 }
 
 async function settle(
@@ -110,19 +110,19 @@ async function settle(
   provider: string,
   result: Result & { stopped?: boolean },
 ): Promise<void> {
-  const { station, definition } = job;
+  const { station, ticket, definition } = job;
   const { emit } = station.runtime;
   const { id, claim, now: claimedAt } = claimed;
   const settled = await station.settle({
-    calls: [],
-    ...result,
-    detail: result.detail && storable(result.detail),
     id,
     claim,
     claimedAt,
+    calls: [],
+    ...result,
+    detail: result.detail && storable(result.detail),
   });
   if (!settled || settled.was === result.state) return;
-  const ref = { ...refOf({ ...job, claimed }, result.provider ?? provider), reason: result.reason };
+  const ref = refOf({ station, ticket, claimed }, result.provider ?? provider, result.reason);
   emitEnding(emit, result.state, ref);
   if (result.stopped) emit("claim.stopped", ref);
   const raced = settled.optOuts?.some(

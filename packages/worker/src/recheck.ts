@@ -36,7 +36,7 @@ export function recheck(
   const obstacle = findObstacle(
     definition,
     channel,
-    { ...person, preferences: claimed.preferences ?? [] },
+    { preferences: claimed.preferences ?? [], ...person },
     hashes,
     claimed.suppressions ?? [],
   );

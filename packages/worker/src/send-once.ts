@@ -1,4 +1,5 @@
 import {
+  addressHash,
   addressTexts,
   type Channel,
   type Contents,
@@ -46,7 +47,7 @@ export function resultOf(
     outcome.kind === "accepted" && outcome.providerMessageId
       ? storable(String(outcome.providerMessageId), 256)
       : undefined;
-  return { ...step, detail: describeCall(record), providerMessageId, calls: [record] };
+  return { detail: describeCall(record), providerMessageId, calls: [record], ...step };
 }
 
 /**
@@ -108,8 +109,9 @@ export async function sendOnce(
   if (frozen === undefined) return wait(history, null, 0);
   const message = frozen?.message ?? fresh;
   const address = frozen && typeof message.to === "string" ? message.to : (addressTexts(profile, channel)[0] ?? "");
+  const hash = frozen && address ? addressHash(channel, address) : (hashes[0] ?? "");
   const hasSpare = providersFor(attempt.station.channel, attempt.definition).at(-1) !== provider;
-  const sent = await transmit(attempt, { provider, message, address, turn, hasSpare });
+  const sent = await transmit(attempt, { provider, message, address, hash, turn, hasSpare });
   if ("outcome" in sent) return resultOf(attempt, provider, sent, frozen);
   const ownGate = ticket.target === "" && claimed.gates?.some((gate) => gate.key.endsWith(`/${hashes[0]}`));
   return wait(history, sent.reason ?? null, sleepFor(sent, ticket.pinned === null && !ownGate));

@@ -28,8 +28,8 @@ export async function sendToDevice(
     const hasSpare = provider !== serving.at(-1);
     const sent =
       "finish" in turn
-        ? await transmit(attempt, { provider, message, address: deviceText(device), turn, hasSpare }).finally(() =>
-            turn.finish("unused"),
+        ? await transmit(attempt, { provider, message, address: deviceText(device), hash, turn, hasSpare }).finally(
+            () => turn.finish("unused"),
           )
         : turn;
     if (!("reason" in sent)) return sent;

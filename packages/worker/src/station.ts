@@ -77,7 +77,8 @@ export function createStation(runtime: Runtime, channel: ChannelSettings): Stati
         requests,
         channel.timeout + LEASE_MARGIN_MS,
       );
-      return claimed.map((row) => Object.assign(row, { askedAt }));
+      for (const row of claimed as Claim[]) row.askedAt = askedAt;
+      return claimed as Claim[];
     }),
     freeze: sharedCommit(log, (messages: Freezing[]) => freezeIfStillSending(db, messages)),
     settle: sharedCommit(log, (settlements: Settlement[]) =>

@@ -1,11 +1,11 @@
 import {
-  addressHash,
   type Channel,
   type Contents,
   type DeliveryRef,
   type Message,
   type Outcome,
   type ProviderSettings,
+  type Reason,
   storable,
 } from "@postrider/core";
 import type { Ticket } from "@postrider/queue";
@@ -35,6 +35,7 @@ export interface Called {
 export function refOf(
   { station, ticket, claimed }: Pick<Attempt, "station" | "ticket" | "claimed">,
   provider: string | null,
+  reason: Reason | null = null,
 ): DeliveryRef {
   const { id: deliveryId, idempotencyKey, recipient } = claimed;
   const { tenant, notification } = ticket;
@@ -45,7 +46,7 @@ export function refOf(
     idempotencyKey,
     recipient,
     channel: station.channel.channel,
-    reason: null,
+    reason,
     provider,
   };
 }
@@ -102,6 +103,7 @@ export interface Transmission {
   message: Message;
   /** What identifies the address, as `addressTexts` gives it. */
   address: string;
+  hash: string;
   turn: Turn;
   /** A provider further down the list could take it. */
   hasSpare: boolean;
@@ -110,12 +112,12 @@ export interface Transmission {
 /** Makes the call if the gates and the lease allow, and tells the fleet what the answer says of the provider. */
 export async function transmit(
   attempt: Attempt,
-  { provider, message, address, turn, hasSpare }: Transmission,
+  { provider, message, address, hash, turn, hasSpare }: Transmission,
 ): Promise<Called | Partial<Blocked>> {
   const { station, claimed, channel, ticket } = attempt;
   const { db, log, emit } = station.runtime;
   const { timeout } = station.channel;
-  const path = { ticket, provider: provider.name, address: address && addressHash(channel, address) };
+  const path = { ticket, provider: provider.name, address: hash };
   const probes = await station.gatekeeper.pass(path, claimed);
   if (!Array.isArray(probes)) return probes;
 

@@ -1,7 +1,7 @@
 import type { Channel, DeliveryRef, State } from "@postrider/core";
 import { sql } from "drizzle-orm";
 import { type Db, type Queryable, queryByIndex } from "../db.ts";
-import { ago, DELIVERY_REF, ending, msUntil, WITH_SEND } from "../fragments.ts";
+import { ago, DELIVERY_REF, ending, epochMs, msUntil, WITH_SEND } from "../fragments.ts";
 import { DUE } from "../planning/outbox.ts";
 import { ADMISSION, type Admission } from "./admit.ts";
 
@@ -74,12 +74,13 @@ export interface LapsedClaim extends DeliveryRef {
   attempts: number;
   reached: boolean;
   msToDeadline: number;
+  claimedAt: number;
   doubtAgeMs: number;
 }
 
 export function lockLapsedClaims(tx: Queryable, limit: number): Promise<LapsedClaim[]> {
   return tx.query(sql`
-    select ${DELIVERY_REF}, claim, attempts, reached, ${msUntil("deadline_at")} as ms_to_deadline,
+    select ${DELIVERY_REF}, claim, attempts, reached, ${epochMs("claimed_at")} as claimed_at, ${msUntil("deadline_at")} as ms_to_deadline,
       -${msUntil("coalesce(doubt_since, claimed_at)")} as doubt_age_ms
     from (select * from postrider.delivery where state = 'sending' and lease_until < postrider.now()
       limit ${limit} for update skip locked) d ${WITH_SEND}`);

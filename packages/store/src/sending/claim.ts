@@ -90,7 +90,9 @@ export function claimIfAdmitted(
       update postrider.delivery d set state = 'sending', claim = d.claim + m.fresh, attempts = d.attempts + m.fresh,
         claim_token = m.token, provider = m.provider, lapsed = false, next_attempt_at = null,
         claimed_at = postrider.now(), changed_at = postrider.now(), lease_until = ${ahead(leaseMs)}
-      from mine m where d.id = m.id returning d.*
+      from mine m where d.id = m.id
+      returning d.id, d.claim, d.send_id, d.attempts, d.reached, d.frozen, d.devices, d.claimed_at, d.deadline_at, d.doubt_since,
+        d.tenant, d.channel, d.route_rank
     )
     select d.id, d.claim, d.send_id, s.idempotency_key, s.recipient, d.attempts - 1 as attempts, d.reached, d.frozen, d.devices,
       ${epochMs("d.claimed_at")} as now, ${epochMs("s.published_at")} as published_at,
@@ -102,7 +104,7 @@ export function claimIfAdmitted(
         where send_id = d.send_id and state in ('accepted', 'delivered')) as superseded,
       (select json_agg(json_build_object('hash', hash, 'reason', reason)) from postrider.suppression
         where hash = any (address.hashes) and (tenant = '' or tenant = d.tenant)) as suppressions,
-      (select json_agg(${GATE_JSON}) from postrider.gate g where key = any (array(
+      (select json_agg(${GATE_JSON}) from postrider.gate g where exists (select from postrider.gate) and key = any (array(
         select 'address/' || hash from unnest(address.hashes) hash union all
         select unnest(array['account' || name, 'sender' || name || '/' || d.tenant]) from unnest(${array(scoped, "text")}) name))) as gates
     from claimed d ${WITH_SEND}

@@ -31,7 +31,7 @@ export interface Settlement extends Step {
   extendsDeadline?: boolean;
   /** Written by the sweep on behalf of a worker that did not answer. */
   lapsed?: boolean;
-  /** When the claim began, by the database's clock. */
+  /** When the claim began, by the database's clock. Needed with `calls`. */
   claimedAt?: number;
   calls: AttemptRecord[];
 }
@@ -63,7 +63,18 @@ const settlements = recordset<Settlement>({
   extendsDeadline: "boolean",
   lapsed: "boolean",
   claimedAt: "time",
-  calls: "jsonb",
+});
+
+const attempts = recordset<AttemptRecord & Pick<Settlement, "id" | "claim" | "claimedAt">>({
+  id: "uuid",
+  claim: "integer",
+  claimedAt: "time",
+  part: "smallint",
+  provider: "text",
+  outcome: "text",
+  code: "text",
+  detail: "text",
+  durationMs: "integer",
 });
 
 export const LEASE_EXPIRED = "lease expired";
@@ -74,15 +85,17 @@ export const LEASE_EXPIRED = "lease expired";
  * Returns the deliveries that it moved.
  */
 export function settleIfStillOwned(outcomes: readonly Settlement[]): SQL {
+  const calls = outcomes.flatMap(({ id, claim, claimedAt, calls }) =>
+    calls.map((call) => ({ id, claim, claimedAt, ...call })),
+  );
   return sql`with answered as materialized (
-      select o.*, held.state as was, coalesce(o.claimed_at, held.claimed_at) as started_at, held.state in ('accepted', 'delivered', 'bounced') as confirmed,
+      select o.*, held.state as was, held.state in ('accepted', 'delivered', 'bounced') as confirmed,
         held.claim = o.claim and (held.state = 'sending' or (held.lapsed and held.state in ('uncertain', 'pending', 'queued'))) as owned
       from (select * from ${settlements(outcomes)} given order by id) o
-      cross join lateral (select state, claim, lapsed, claimed_at from postrider.delivery where id = o.id for update) held
+      cross join lateral (select state, claim, lapsed from postrider.delivery where id = o.id for update) held
     ), recorded as (
       insert into postrider.attempt as a (delivery_id, claim, started_at, part, provider, outcome, code, detail, duration_ms)
-      select o.id, o.claim, o.started_at, c.* from answered o cross join lateral jsonb_to_recordset(o.calls)
-        as c(part smallint, provider text, outcome text, code text, detail text, "durationMs" integer)
+      select * from ${attempts(calls)} c where id = any (array(select id from answered))
       on conflict (delivery_id, claim, part) do update
       set outcome = excluded.outcome, code = excluded.code, duration_ms = excluded.duration_ms,
         detail = coalesce(excluded.detail, 'answered after its lease had expired')
@@ -106,7 +119,7 @@ export function settleIfStillOwned(outcomes: readonly Settlement[]): SQL {
     returning d.id, o.claim, o.was, case when o.state = 'accepted' and exists (select from postrider.preference) then (
       select json_agg(json_build_object('scope', p.scope, 'channel', p.channel)) from postrider.preference p
       where p.tenant = d.tenant and p.recipient = (select recipient from postrider.send where id = d.send_id)
-        and not p.enabled and p.changed_at >= o.started_at) end as opt_outs`;
+        and not p.enabled and p.changed_at >= o.claimed_at) end as opt_outs`;
 }
 
 export type DueLookup = DeliveryRef & { provider: string; claim: number; attempts: number };
