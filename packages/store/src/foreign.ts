@@ -14,7 +14,8 @@ function run(connection: Connection, statement: SQL): unknown {
   const driver = (connection ?? {}) as Partial<Record<"execute" | "unsafe" | "query", (...args: unknown[]) => unknown>>;
   if (typeof driver.execute === "function") return driver.execute(statement);
   const { sql, params } = compile(statement);
-  if (typeof driver.unsafe === "function") return driver.unsafe(sql, params);
+  // Prepared only if the application's own `prepare` setting allows it, as its other queries are.
+  if (typeof driver.unsafe === "function") return driver.unsafe(sql, params, { prepare: true });
   if (typeof driver.query === "function") return driver.query(sql, params);
   throw new PostriderError(
     "invalid_input",

@@ -28,7 +28,8 @@ create function postrider.is_window(value text) returns boolean language sql imm
 create function postrider.publish(event jsonb) returns uuid
 language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 declare
-  new_id uuid := gen_random_uuid();
+  -- Version 7: ids that rise with time keep the events' index compact, however large it grows.
+  new_id uuid := lpad(to_hex((date_part('epoch', clock_timestamp()) * 1000)::bigint), 12, '0') || '7' || substr(gen_random_uuid()::text, 16);
   recipients jsonb := nullif(event -> 'to', 'null');
   problem text;
   bytes integer;
