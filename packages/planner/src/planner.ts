@@ -1,6 +1,6 @@
 import { type ChannelSettings, MINUTE, PRIORITY, SECOND } from "@postrider/core";
 import { AT_ONCE, type Loop, type Role, type Runtime, startHeartbeat, startLoop, WHEN_WOKEN } from "@postrider/runtime";
-import { findWork, wakeIfDue } from "@postrider/store";
+import { findChores, wakeIfDue, watchForWork } from "@postrider/store";
 import { feed } from "./feed.ts";
 import { createOutboxReader } from "./outbox-reader.ts";
 import { reviewSends, tidy } from "./retention.ts";
@@ -41,7 +41,7 @@ export function startPlanner(runtime: Runtime): Planner {
   const feeders = new Map<string, Feeder>(
     Object.values(settings.channels).map((channel) => [channel.channel, startFeeder(runtime, channel)]),
   );
-  const channels = [...feeders.keys()];
+  const findWork = watchForWork(db, [...feeders.keys()]);
   let inOutbox: string[] = [];
 
   /** Urgent events have a reader of their own, so that they never wait for a campaign's batch. */
@@ -64,7 +64,7 @@ export function startPlanner(runtime: Runtime): Planner {
     (await wakeIfDue(db, WAKE_BATCH)) >= WAKE_BATCH ? AT_ONCE : WHEN_WOKEN,
   );
   const watcher = startLoop("watch", log, async () => {
-    const work = await findWork(db, channels);
+    const work = await findWork();
     inOutbox = work.notifications;
     for (const reader of readers) if (reader.wanted().length > 0) void reader.wake();
     for (const [channel, priority] of Object.entries(work.ready ?? {})) feeders.get(channel)?.offer(priority);
@@ -74,13 +74,17 @@ export function startPlanner(runtime: Runtime): Planner {
 
   const every = (ms: number, name: string, step: (runtime: Runtime) => Promise<unknown>): Loop =>
     startLoop(name, log, async () => ((await step(runtime)) ? AT_ONCE : ms));
-  const chores = [
-    every(SECOND / 2, "sweep", sweepTimers),
-    every(SECOND, "retention", reviewSends),
-    every(MINUTE, "tidy", tidy),
-  ];
+  const timers = every(WHEN_WOKEN, "sweep", sweepTimers);
+  const reviews = every(WHEN_WOKEN, "retention", reviewSends);
+  const chores = [timers, reviews, every(MINUTE, "tidy", tidy)];
+  const clock = every(SECOND / 2, "chores", async () => {
+    const due = await findChores(db);
+    if (due.timers) void timers.wake();
+    if (due.reviews) void reviews.wake();
+  });
   const parts = [
     watcher,
+    clock,
     waker,
     ...readers,
     ...feeders.values(),

@@ -1,4 +1,4 @@
-import { type SQL, sql } from "drizzle-orm";
+import { type Query, type SQL, sql } from "drizzle-orm";
 import { PgDialect } from "drizzle-orm/pg-core";
 
 /** Rows come back with their column names in camel case. */
@@ -20,8 +20,12 @@ export interface Db extends Queryable {
 
 const dialect = new PgDialect();
 
-export function compile(statement: SQL): { sql: string; params: unknown[] } {
-  return dialect.sqlToQuery(statement);
+const compiled = new WeakMap<SQL, Query>();
+
+export function compile(statement: SQL): Query {
+  const query = compiled.get(statement) ?? dialect.sqlToQuery(statement);
+  compiled.set(statement, query);
+  return query;
 }
 
 export function camelCase(name: string): string {

@@ -9,6 +9,7 @@ export * from "./db.ts";
 export * from "./embedded.ts";
 export * from "./feeding/admit.ts";
 export * from "./feeding/sweeps.ts";
+export * from "./feeding/watch.ts";
 export * from "./foreign.ts";
 export * from "./fragments.ts";
 export * from "./installation.ts";

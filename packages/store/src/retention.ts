@@ -1,6 +1,7 @@
 import { DAY, HOUR, type Settings } from "@postrider/core";
 import { type SQL, sql } from "drizzle-orm";
 import type { Queryable } from "./db.ts";
+import { UNDER_REVIEW } from "./feeding/watch.ts";
 import { ago, array, epochMs, inTurn } from "./fragments.ts";
 import { recordset } from "./recordset.ts";
 
@@ -19,7 +20,7 @@ export interface SendUnderReview {
 
 export async function lockSendsDueForReview(tx: Queryable, limit: number): Promise<SendUnderReview[]> {
   const due = await tx.query<{ id: string }>(sql`
-    select id from postrider.send where review_at <= postrider.now() order by review_at limit ${limit} for update skip locked`);
+    select id from ${UNDER_REVIEW} order by review_at limit ${limit} for update skip locked`);
   if (due.length === 0) return [];
   const ids = array(
     due.map((send) => send.id),

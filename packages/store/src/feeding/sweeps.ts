@@ -2,8 +2,8 @@ import type { Channel, DeliveryRef, State } from "@postrider/core";
 import { sql } from "drizzle-orm";
 import { type Db, type Queryable, queryByIndex } from "../db.ts";
 import { ago, DELIVERY_REF, ending, epochMs, msUntil, WITH_SEND } from "../fragments.ts";
-import { DUE } from "../planning/outbox.ts";
 import { ADMISSION, type Admission } from "./admit.ts";
+import { DUE, EXPIRED, LAPSED, LEFT_BEHIND } from "./watch.ts";
 
 /** Each priority has its own limit, so that a scheduled campaign cannot keep an urgent retry asleep. */
 export async function wakeIfDue(db: Db, limit: number): Promise<number> {
@@ -25,7 +25,7 @@ export function expireIfStillPending(db: Db, limit: number): Promise<Ended[]> {
     db,
     sql`with expired as (
       update postrider.delivery d set ${ending("dead", "expired")}
-      where id = any (array(select id from postrider.delivery where state = 'pending' and deadline_at <= postrider.now()
+      where id = any (array(select id from ${EXPIRED}
         order by deadline_at limit ${limit} for update skip locked))
       returning d.*
     ) select ${DELIVERY_REF}, d.state from expired d ${WITH_SEND}`,
@@ -82,7 +82,7 @@ export function lockLapsedClaims(tx: Queryable, limit: number): Promise<LapsedCl
   return tx.query(sql`
     select ${DELIVERY_REF}, claim, attempts, reached, ${epochMs("claimed_at")} as claimed_at, ${msUntil("deadline_at")} as ms_to_deadline,
       -${msUntil("coalesce(doubt_since, claimed_at)")} as doubt_age_ms
-    from (select * from postrider.delivery where state = 'sending' and lease_until < postrider.now()
+    from (select * from ${LAPSED}
       limit ${limit} for update skip locked) d ${WITH_SEND}`);
 }
 
@@ -92,8 +92,7 @@ export async function fallBackIfDue(db: Db, limit: number): Promise<number> {
     db,
     sql`with left_behind as (
       update postrider.delivery set fallback_at = null where id = any (array(
-        select id from postrider.delivery where fallback_at is not null and state not in ('accepted', 'delivered')
-          and (case when state in ('dead', 'bounced', 'skipped') then '-infinity' else fallback_at end) <= postrider.now()
+        select id from ${LEFT_BEHIND}
         limit ${limit} for update skip locked))
       returning send_id, channel, state, reason
     ), chosen as (

@@ -1,7 +1,7 @@
 import type { Envelope, OutboxEvent } from "@postrider/core";
 import { type SQL, sql } from "drizzle-orm";
-import { type Db, type Queryable, queryByIndex, queryOne } from "../db.ts";
-import { ago, array, epochMs, inTurn, jsonb } from "../fragments.ts";
+import { type Queryable, queryOne } from "../db.ts";
+import { ago, epochMs, inTurn, jsonb } from "../fragments.ts";
 import { recordset } from "../recordset.ts";
 
 export async function appendEvent(db: Queryable, envelope: Envelope): Promise<string> {
@@ -166,32 +166,4 @@ export async function retireEvents(tx: Queryable, events: readonly EventProgress
       from planned p where o.ctid = p.place and p.resume_after is not null
     )
     delete from postrider.outbox where ctid = any (array(select place from planned where resume_after is null))`);
-}
-
-export interface Work {
-  /** Notifications with events in the outbox. */
-  notifications: string[];
-  /** The highest priority that is ready on each channel that has any. */
-  ready: Record<string, number> | null;
-  timersDue: boolean;
-}
-
-/** Whether some pending delivery of priority `p` has come due. A digest waits for events that belong in it. */
-export const DUE = sql`postrider.delivery d
-  where d.state = 'pending' and not d.ready and d.priority = p and d.next_attempt_at <= postrider.now()
-    and (d.reason is distinct from 'collecting' or coalesce(d.next_attempt_at <= (
-      select published_at from postrider.outbox o
-      where o.notification = d.notification and o.tenant = d.tenant order by seq limit 1), true))`;
-
-/** The one statement that an idle planner runs. */
-export async function findWork(db: Db, channels: readonly string[]): Promise<Work> {
-  const [work] = await queryByIndex<Work>(
-    db,
-    sql`select
-    to_json(array(select notification from ${inTurn(["notification"], sql`postrider.outbox where true`, sql`''`, 10_000)} n)) as notifications,
-    (select json_object_agg(c, top.priority) from unnest(${array(channels, "text")}) c cross join lateral (
-      select priority from postrider.delivery where state = 'pending' and ready and channel = c order by priority limit 1) top) as ready,
-    exists (select from unnest('{0,1,2}'::smallint[]) p cross join lateral (select from ${DUE} order by d.next_attempt_at limit 1) due) as timers_due`,
-  );
-  return work as Work;
 }
