@@ -1,4 +1,4 @@
-// One POST or one email for each job, and no record. Adding the jobs is not timed.
+// One POST or one email for each job, and no record. Adding the jobs is timed only if `load` follows `start`.
 import { Queue, Worker } from "bullmq";
 import { Redis } from "ioredis";
 import nodemailer from "nodemailer";

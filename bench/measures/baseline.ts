@@ -2,8 +2,8 @@ import { forkChild, now } from "../child.ts";
 import { WARM_UP } from "../load.ts";
 import { type Rig, VoidRun } from "../rig.ts";
 
-/** Jobs a second, for a backlog that waits in the baseline's own store. */
-export function timeBaseline(rig: Rig, name: string, count: number, more: object = {}) {
+/** Jobs a second, for a backlog that waits in the baseline's own store or, with `adding`, is put there as it runs. */
+export function timeBaseline(rig: Rig, name: string, count: number, more: { email?: boolean; adding?: boolean } = {}) {
   const { receiver, redisUrl } = rig;
   const { httpUrl, smtpUrl } = receiver;
   return rig.withDatabase(async (databaseUrl) => {
@@ -17,9 +17,9 @@ export function timeBaseline(rig: Rig, name: string, count: number, more: object
     });
     async function drain(jobs: number) {
       await receiver.ask("reset");
-      await child.ask("load", jobs);
+      await child.ask(more.adding ? "start" : "load", jobs);
       const startedAt = now();
-      await child.ask("start");
+      await child.ask(more.adding ? "load" : "start", jobs);
       const { last, count: heard, distinct } = await receiver.heard(jobs);
       await child.ask("stop");
       if (heard !== jobs || distinct !== jobs)

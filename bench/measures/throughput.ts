@@ -33,14 +33,17 @@ export const webhooks: Measure = {
   async run(rig) {
     const ours = await timeOurs(rig);
     const bare = await timeBaseline(rig, "bare-bullmq", COUNT);
+    const adding = await timeBaseline(rig, "bare-bullmq", COUNT, { adding: true });
     const textbook = await timeBaseline(rig, "textbook-outbox", COUNT);
     const graphile = await timeBaseline(rig, "graphile-worker", COUNT);
     return {
       "Postrider, per second": ours.rate,
       "bare BullMQ, per second": bare,
+      "bare BullMQ with adding timed, per second": adding,
       "textbook outbox, per second": textbook,
       "graphile-worker, per second": graphile,
       "against bare BullMQ": ours.rate / bare,
+      "against bare BullMQ with adding timed": ours.rate / adding,
       "against the textbook outbox": ours.rate / textbook,
       "against graphile-worker": ours.rate / graphile,
       "commits per delivery": ours.commits,

@@ -15,6 +15,11 @@ export async function persist<T>(log: Logger, write: () => Promise<T>): Promise<
   }
 }
 
+// Under load a short wait fills the next write, which saves more than it costs. A quiet worker never waits.
+const BUSY = 20;
+const FULL = 100;
+const LINGER_MS = 2;
+
 interface Rider<Item, Result> {
   item: Item;
   resolve(result: Result | undefined): void;
@@ -31,6 +36,7 @@ export function sharedCommit<Item extends { id: string }, Result extends { id: s
 ): (item: Item) => Promise<Result | undefined> {
   let waiting: Rider<Item, Result>[] = [];
   let running = false;
+  let lastCarried = 0;
 
   async function carry(riders: Rider<Item, Result>[]): Promise<void> {
     try {
@@ -49,10 +55,11 @@ export function sharedCommit<Item extends { id: string }, Result extends { id: s
   async function run(): Promise<void> {
     running = true;
     while (waiting.length > 0) {
-      await setImmediate();
+      await (lastCarried >= BUSY && waiting.length < FULL ? setTimeout(LINGER_MS) : setImmediate());
       // One statement cannot change a row twice, so a second write to the same delivery rides in the next.
       const riding = new Map<string, Rider<Item, Result>>();
       waiting = waiting.filter((rider) => riding.has(rider.item.id) || !riding.set(rider.item.id, rider));
+      lastCarried = riding.size;
       await carry([...riding.values()]);
     }
     running = false;

@@ -7,7 +7,7 @@ export const WIRE = {
   settle: /insert into postrider\.attempt/,
   admit: /set\s+state = 'queued'/,
   plan: /insert into postrider\.delivery/,
-  digest: /"digested"/,
+  digest: /\bdigested\b"?[,}]/,
   fanOut: /postrider\.subscription/,
   replay: /insert into postrider\.note/,
   publish: /postrider\.publish\(/,
@@ -25,6 +25,9 @@ interface Tap {
 
 // A command's tag, then ReadyForQuery outside any transaction.
 const FINISHED = /C\0\0\0.([A-Z][A-Z\d ]+)\0Z\0\0\0.I$/s;
+
+const PARSE = /P\0\0..(\w+)\0([^\0]+)\0/gs;
+const BIND = /B\0...\0(\w+)\0/gs;
 
 /** Stands between one process and one server on loopback. */
 export async function startProxy(serverUrl: string) {
@@ -51,9 +54,15 @@ export async function startProxy(serverUrl: string) {
       if (fate) self.silence();
       if (fate === "cut") self.cut();
     };
+    // A prepared statement's text crosses the wire once, and after that only its name does.
+    const prepared = new Map<string, string>();
+    function withStatements(wire: string) {
+      for (const [, name, text] of wire.matchAll(PARSE)) prepared.set(name, text);
+      return wire + [...wire.matchAll(BIND)].map(([, name]) => prepared.get(name) ?? "").join("");
+    }
     links.add(self);
     client.on("data", (chunk) => {
-      const text = taps.size > 0 && !silent ? chunk.toString("latin1") : "";
+      const text = silent ? "" : withStatements(chunk.toString("latin1"));
       for (const tap of taps) if (tap.text.test(text)) tap.moment === "before" ? fire(tap) : matched.add(tap);
       if (!silent) server.write(chunk);
     });
