@@ -30,6 +30,8 @@ export const hang: Measure = {
 };
 
 const LIMITS = [14, 500];
+/** From a cold start. */
+const LIMITED_SECONDS = 25;
 
 export const limit: Measure = {
   async run(rig) {
@@ -37,8 +39,8 @@ export const limit: Measure = {
     for (const perSecond of LIMITS) {
       await withInstallation(rig, async (installation) => {
         await installation.start({ workers: 4, concurrency: 50, perSecond });
-        await commitMany(rig, installation, { count: 12 * perSecond });
-        const { count, first, last, busiestSecond } = await rig.receiver.heard(12 * perSecond);
+        await commitMany(rig, installation, { count: LIMITED_SECONDS * perSecond });
+        const { count, first, last, busiestSecond } = await rig.receiver.heard(LIMITED_SECONDS * perSecond);
         await installation.reconcile();
         figures[`${perSecond} a second: share used`] = (count - 1) / ((last - first) / 1000) / perSecond;
         figures[`${perSecond} a second: busiest second`] = busiestSecond / perSecond;

@@ -67,7 +67,10 @@ export async function serve(settings: Settings, stores: Stores, roles: Roles, lo
 
   const runtime = conveyor && { ...shared, conveyor };
   const running = runtime
-    ? [...(roles.planner ? [startPlanner(runtime)] : []), ...workers.map((channel) => startWorker(runtime, channel))]
+    ? await Promise.all([
+        ...(roles.planner ? [startPlanner(runtime)] : []),
+        ...workers.map((channel) => startWorker(runtime, channel)),
+      ])
     : [];
   return {
     ingestUrl,

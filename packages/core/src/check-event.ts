@@ -25,13 +25,13 @@ function checkAgainst(definition: Definition, envelope: Envelope): Envelope {
     refuse(`version: ${definition.id} is at version ${definition.version} here; deploy its new definition first`);
   const payload = readPayload(definition, envelope.payload, version);
   const problem = payload.ok ? channelsProblem(definition, envelope.channels) : payload.problem;
-  return problem ? refuse(problem) : { ...envelope, version };
+  return problem ? refuse(problem) : Object.assign(envelope, { version });
 }
 
 /** The envelope for a typed call. Throws for a bad event. */
 export function envelopeFor(notification: AnyNotification, input: object): Envelope {
   const definition = readNotification(notification);
-  return checkAgainst(definition, readEnvelope({ ...input, notification: definition.id }));
+  return checkAgainst(definition, readEnvelope(Object.assign({}, input, { notification: definition.id })));
 }
 
 /** The envelope for an event from HTTP or a file. Throws for a bad event. */

@@ -77,7 +77,7 @@ function refuseOver(limit: number, json: string, what: string, fix: string): voi
 /** Fields that the schema ignores are stored too. `data` has been checked, with a depth of its own. */
 function recipientsProblem(to: unknown): string | undefined {
   for (const one of Array.isArray(to) ? to : [to]) {
-    const problem = typeof one === "object" && jsonProblem({ ...one, data: null }, "to");
+    const problem = typeof one === "object" && jsonProblem("data" in Object(one) ? { ...one, data: null } : one, "to");
     if (problem) return problem;
   }
   return undefined;
@@ -97,5 +97,5 @@ export function readEnvelope(input: unknown): Envelope {
   refuseOver(LIMITS.payloadBytes, payloadJson, "payload", "send an id or a link in place of the bulky part");
   const restJson = JSON.stringify(rest);
   refuseOver(LIMITS.requestBytes, restJson, "to", "store the recipients and name them by id");
-  return { ...JSON.parse(restJson), payload: JSON.parse(payloadJson) };
+  return Object.assign(JSON.parse(restJson), { payload: JSON.parse(payloadJson) });
 }

@@ -118,6 +118,8 @@ export interface Provider<C extends Channel = Channel> {
    * `not_ready` when the provider should send it again.
    */
   readReports?(request: ReportRequest): Promise<Report[]>;
+  /** Called when a worker starts, to load what would make the first call late for its rate slot. */
+  open?(): Promise<unknown>;
   /** Closes connections. A later call opens new ones. */
   close?(): Promise<void>;
 }

@@ -87,6 +87,7 @@ export function fcm(options: FcmOptions): Provider<"push"> {
       if (outcome.kind === "misconfigured" && outcome.scope === "account") tokens.discard(pending);
       return outcome;
     },
+    open: http.open,
     close: http.close,
   };
 }

@@ -64,6 +64,7 @@ export function postmark(options: PostmarkOptions): Provider<"email"> {
       return found && { providerMessageId: found.MessageID };
     },
     readReports: async (request) => readPostmarkReports(request, settings.webhookSecret),
+    open: http.open,
     close: http.close,
   };
 }

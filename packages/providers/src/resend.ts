@@ -44,6 +44,7 @@ export function resend(options: ResendOptions): Provider<"email"> {
       return outcomeOf(await http.request(request, signal), read, [apiKey]);
     },
     readReports: async (request) => readResendReports(request, webhookSecret),
+    open: http.open,
     close: http.close,
   };
 }

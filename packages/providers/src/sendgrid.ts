@@ -49,6 +49,7 @@ export function sendgrid(options: SendgridOptions): Provider<"email"> {
       return outcomeOf(await http.request(request, signal), read, [apiKey]);
     },
     readReports: async (request) => readSendgridReports(request, settings.webhookPublicKey),
+    open: http.open,
     close: http.close,
   };
 }

@@ -118,6 +118,7 @@ export function ses(options: SesOptions): Provider<"email"> {
       const notification = await readSns(request);
       return notification ? sesReportsIn(notification) : [];
     },
+    open: http.open,
     close: http.close,
   };
 }

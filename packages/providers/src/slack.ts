@@ -36,6 +36,7 @@ export function slack(options: SlackOptions = {}): Provider<"slack"> {
       const { pathname } = new URL(to);
       return outcomeOf(await http.request(request, signal), read, pathname.length > 1 ? [pathname] : []);
     },
+    open: http.open,
     close: http.close,
   };
 }

@@ -4,7 +4,7 @@ import { type Outcome, type Provider, SECOND, senderSchema } from "@postrider/co
 import { z } from "zod";
 import { withCleanDetail } from "./detail.ts";
 import { emailOf } from "./email/fields.ts";
-import { composeMime, type Mime } from "./email/mime.ts";
+import { composeMime, loadMime, type Mime } from "./email/mime.ts";
 import { identity, type ProviderOptions, parseOptions, providerFields, type Secret } from "./options.ts";
 import { createPool, type Pool } from "./smtp/pool.ts";
 import { classify, isTurnedAway, type SmtpError } from "./smtp/replies.ts";
@@ -57,6 +57,7 @@ export function smtp(options: SmtpOptions): Provider<"email"> {
       const [connections, mime] = await Promise.all([pool, composeMime(message.id, emailOf(message, settings.from))]);
       return withCleanDetail(await deliver(connections, mime, signal), secretsOf(server));
     },
+    open: () => Promise.all([loadSessions(server), loadMime()]),
     async close(): Promise<void> {
       const closing = pool;
       pool = undefined;

@@ -77,6 +77,7 @@ export function twilio(options: TwilioOptions): Provider<"sms"> {
       return outcomeOf(await http.request(request, signal), read, [authToken, authorization]);
     },
     readReports: async (request) => readTwilioReports(request, settings),
+    open: http.open,
     close: http.close,
   };
 }

@@ -56,6 +56,7 @@ export function webPush(options: WebPushOptions): Provider<"push"> {
       // One endpoint's failure says nothing of the other browsers' push services.
       return outcome.kind === "retry" || outcome.kind === "unknown" ? { ...outcome, isolated: true } : outcome;
     },
+    open: http.open,
     close: http.close,
   };
 }

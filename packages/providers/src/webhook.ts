@@ -37,6 +37,7 @@ export function webhook(options: WebhookOptions = {}): Provider<"webhook"> {
         headers.authorization,
       ]);
     },
+    open: http.open,
     close: http.close,
   };
 }

@@ -82,7 +82,7 @@ export async function createHarness(config: Config, options: HarnessOptions = {}
   const runtime = { ...stores, settings, log, emit: runHooks(settings.hooks, log) };
   const planner = startPlanner(runtime);
   const channels = Object.values(settings.channels);
-  const roles = [planner, ...channels.map((channel) => startWorker(runtime, channel))];
+  const roles = [planner, ...(await Promise.all(channels.map((channel) => startWorker(runtime, channel))))];
 
   async function notePublished<T>(result: T): Promise<T> {
     const known = published.length;

@@ -4,7 +4,9 @@ import { deliver } from "./deliver.ts";
 import { startLookups } from "./lookups.ts";
 import { createStation } from "./station.ts";
 
-export function startWorker(runtime: Runtime, channel: ChannelSettings): Role {
+export async function startWorker(runtime: Runtime, channel: ChannelSettings): Promise<Role> {
+  // An adapter that cannot get ready shows why at its first call.
+  await Promise.allSettled(channel.providers.map(async ({ adapter }) => adapter?.open?.()));
   const station = createStation(runtime, channel);
   const heartbeat = startHeartbeat(runtime, { role: "worker", channel: channel.channel, slots: channel.concurrency });
   const lookups = startLookups(station);

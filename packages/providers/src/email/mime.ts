@@ -8,10 +8,18 @@ export interface Mime {
   raw: Buffer;
 }
 
+type Libraries = [typeof import("nodemailer/lib/mail-composer"), typeof import("nodemailer/lib/mime-funcs")];
+
+let libraries: Promise<Libraries> | undefined;
+
+export function loadMime(): Promise<Libraries> {
+  libraries ??= Promise.all([import("nodemailer/lib/mail-composer"), import("nodemailer/lib/mime-funcs")]);
+  return libraries;
+}
+
 /** The Message-ID is the same on every attempt, so that a mailbox can drop a second copy. */
 export async function composeMime(deliveryId: string, email: Email): Promise<Mime> {
-  const { default: MailComposer } = await import("nodemailer/lib/mail-composer");
-  const { encodeWord } = await import("nodemailer/lib/mime-funcs");
+  const [{ default: MailComposer }, { encodeWord }] = await loadMime();
   const { from, replyTo, subject, text, html, headers } = email;
   const to = { name: "", address: email.to };
   const messageId = `<${deliveryId}@${domainToASCII(from.address.split("@").at(-1) ?? "") || "postrider.invalid"}>`;

@@ -1,12 +1,17 @@
 import type { Exchanged, HttpClient, HttpRequest } from "./exchange.ts";
 
-/** Loads undici on first use, because every CLI command loads the config and few of them send. */
-export function httpClient({ publicOnly = false }: { publicOnly?: boolean } = {}): HttpClient {
+export type LazyHttpClient = HttpClient & { open(): Promise<unknown> };
+
+/** undici is loaded late, because every CLI command loads the config and few of them send. */
+const load = (): Promise<typeof import("./connections.ts")> => import("./connections.ts");
+
+export function httpClient({ publicOnly = false }: { publicOnly?: boolean } = {}): LazyHttpClient {
   let connections: HttpClient | undefined;
   return {
+    open: load,
     request(request, signal): Promise<Exchanged> {
       if (connections) return connections.request(request, signal);
-      return import("./connections.ts").then(({ openConnections }) => {
+      return load().then(({ openConnections }) => {
         connections ??= openConnections(publicOnly);
         return connections.request(request, signal);
       });

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { type HttpProviderOptions, httpProviderFields } from "../options.ts";
-import { httpClient } from "./client.ts";
-import type { HttpClient } from "./exchange.ts";
+import { httpClient, type LazyHttpClient } from "./client.ts";
 
 export interface RecipientUrlOptions extends HttpProviderOptions {
   /** Recipients choose these URLs, so by default none may lead into your own network. */
@@ -13,7 +12,7 @@ export const recipientUrlFields = { ...httpProviderFields, allowPrivateAddresses
 type Routing = Pick<RecipientUrlOptions, "baseUrl" | "allowPrivateAddresses">;
 
 /** `baseUrl` is the operator's own choice, and so is trusted. */
-export function recipientClient({ baseUrl, allowPrivateAddresses }: Routing): HttpClient {
+export function recipientClient({ baseUrl, allowPrivateAddresses }: Routing): LazyHttpClient {
   return httpClient({ publicOnly: !allowPrivateAddresses && baseUrl === undefined });
 }
 

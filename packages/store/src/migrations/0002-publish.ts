@@ -54,34 +54,39 @@ begin
     when event ->> 'tenant' is not null and not postrider.is_text(event -> 'tenant', 128)
       then 'tenant: must be text of 1 to 128 characters'
     when (recipients is null) = (event ->> 'topic' is null) then 'to: give either "to" or "topic", and not both'
-    when recipients is null and not postrider.is_text(event -> 'topic', 256)
-      then 'topic: must be text of 1 to 256 characters'
     when jsonb_array_length(recipients) not between 1 and 1000
       then 'to: must list 1 to 1000 recipients; use a topic for more'
     when event ->> 'version' is not null
       and (jsonb_typeof(event -> 'version') <> 'number' or event ->> 'version' !~ '^([1-9]\d{0,5}|1000000)$')
       then 'version: must be a whole number from 1'
-    when event ->> 'channels' is not null and (jsonb_typeof(event -> 'channels') <> 'array' or event -> 'channels' = '[]'
-      or not '["email","sms","push","slack","webhook","inbox"]' @> (event -> 'channels'))
-      then 'channels: must list some of email, sms, push, slack, webhook and inbox'
-    when event ->> 'sendAt' is not null and not postrider.is_instant(event ->> 'sendAt')
-      then 'sendAt: must be a time with its zone, such as "2027-03-01T09:00:00Z"'
-    when (event ->> 'dedupeKey' is null) <> (event ->> 'dedupeWindow' is null)
-      then 'dedupeWindow: dedupeKey and dedupeWindow (such as "1h") go together; give both or neither'
-    when event ->> 'dedupeKey' is not null and not postrider.is_text(event -> 'dedupeKey', 256)
-      then 'dedupeKey: must be text of 1 to 256 characters'
-    when event ->> 'dedupeWindow' is not null and not postrider.is_window(event ->> 'dedupeWindow')
-      then 'dedupeWindow: must be a duration such as "30s", "5m" or "7d", and at most 30 days'
-    when event ->> 'traceparent' is not null and not postrider.is_text(event -> 'traceparent', 256)
-      then 'traceparent: must be text of 1 to 256 characters'
     when event @? 'strict $.payload.**{32} ? (@.type() == "object" || @.type() == "array")'
       then 'payload: is nested more than 32 levels deep; flatten it'
     when event @? 'strict $.**{40}' then 'to: is nested more than 32 levels deep; flatten it'
-    when bytes > 256 * 1024 and postrider.is_larger(event -> 'payload', 256 * 1024)
-      then 'payload: is over the limit of 256 KiB; send an id or a link in place of the bulky part'
-    when bytes > 10 * 1024 * 1024 and (bytes > 32 * 1024 * 1024 or postrider.is_larger(event - 'payload', 10 * 1024 * 1024))
-      then 'to: is over the limit of 10 MiB; store the recipients and name them by id'
   end;
+  -- Postgres sets an expression up anew in each transaction, so the checks that few events need stand apart.
+  if problem is null and (bytes > 256 * 1024 or event ?| '{topic,channels,sendAt,dedupeKey,dedupeWindow,traceparent}') then
+    problem := case
+      when recipients is null and not postrider.is_text(event -> 'topic', 256)
+        then 'topic: must be text of 1 to 256 characters'
+      when event ->> 'channels' is not null and (jsonb_typeof(event -> 'channels') <> 'array' or event -> 'channels' = '[]'
+        or not '["email","sms","push","slack","webhook","inbox"]' @> (event -> 'channels'))
+        then 'channels: must list some of email, sms, push, slack, webhook and inbox'
+      when event ->> 'sendAt' is not null and not postrider.is_instant(event ->> 'sendAt')
+        then 'sendAt: must be a time with its zone, such as "2027-03-01T09:00:00Z"'
+      when (event ->> 'dedupeKey' is null) <> (event ->> 'dedupeWindow' is null)
+        then 'dedupeWindow: dedupeKey and dedupeWindow (such as "1h") go together; give both or neither'
+      when event ->> 'dedupeKey' is not null and not postrider.is_text(event -> 'dedupeKey', 256)
+        then 'dedupeKey: must be text of 1 to 256 characters'
+      when event ->> 'dedupeWindow' is not null and not postrider.is_window(event ->> 'dedupeWindow')
+        then 'dedupeWindow: must be a duration such as "30s", "5m" or "7d", and at most 30 days'
+      when event ->> 'traceparent' is not null and not postrider.is_text(event -> 'traceparent', 256)
+        then 'traceparent: must be text of 1 to 256 characters'
+      when bytes > 256 * 1024 and postrider.is_larger(event -> 'payload', 256 * 1024)
+        then 'payload: is over the limit of 256 KiB; send an id or a link in place of the bulky part'
+      when bytes > 10 * 1024 * 1024 and (bytes > 32 * 1024 * 1024 or postrider.is_larger(event - 'payload', 10 * 1024 * 1024))
+        then 'to: is over the limit of 10 MiB; store the recipients and name them by id'
+    end;
+  end if;
 
   for i in 0 .. coalesce(jsonb_array_length(recipients), 0) - 1 loop
     exit when problem is not null;
