@@ -1,5 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
+import { spawnCli } from "../support/cli.ts";
 import { ADMIN_TOKEN, until } from "../support/fleet.ts";
 import { startPostgres } from "../support/servers.ts";
 import { startProxy, WIRE } from "./rig/proxy.ts";
@@ -134,4 +135,19 @@ describe("a fleet in trouble", SIDE_BY_SIDE, () => {
     expect(await heardInTheEnd(fleet, 2)).toEqual({ mails: 1, people: 1 });
     expect(fleet.httpServer.received).toHaveLength(1);
   });
+});
+
+test("a role that starts while Postgres is away waits for it", async (context) => {
+  const postgres = await startPostgres({ fsync: "off" });
+  context.onTestFinished(postgres.stop);
+  const { fleet } = await fleetToBreak(context, { postgresUrl: postgres.url, roles: [] });
+  await postgres.halt();
+  const role = spawnCli(["planner"], { env: fleet.env, cwd: fleet.folder });
+  context.onTestFinished(async () => void (await role.stop("SIGKILL")));
+
+  await until("it waits", () => role.output.stdout.includes("waiting for the database"), 90_000);
+  await postgres.start();
+
+  await until("it has started", () => role.output.stdout.includes('"msg":"started"'));
+  expect(role.child.exitCode).toBeNull();
 });

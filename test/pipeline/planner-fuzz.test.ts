@@ -103,8 +103,13 @@ test("whatever postrider.publish accepts becomes rows, and no batch fails on the
 });
 
 test("whatever the library accepts the SQL function does too, so a caller's transaction is never aborted", async () => {
+  const device = { service: "webpush", endpoint: "https://example.com/", keys: { p256dh: "k", auth: "a" } };
+  const ignoredBySchema = [
+    ...["\0", "\ud800", nested(50)].map((extra) => ({ push: [{ ...device, extra }] })),
+    { phone: "tel:+447700900123;isub=\0" },
+  ].map((fields) => mail("extra", { to: { id: "a", ...fields } }));
   let accepted = 0;
-  for (const event of events) {
+  for (const event of [...events, ...ignoredBySchema]) {
     await publish({ query: fleet.sql }, mailed, event).then(
       () => accepted++,
       (error) => expect(error.name, `${error.message} for ${JSON.stringify(event)}`).toBe("PostriderError"),

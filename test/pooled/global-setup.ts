@@ -1,38 +1,11 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { Redis } from "ioredis";
 import type { TestProject } from "vitest/node";
-import { requireBinary } from "../support/binaries.ts";
-import { freePort, startPostgres, startRedis, supervise, unprivilegedFolder } from "../support/servers.ts";
+import { startPgBouncer } from "../support/pgbouncer.ts";
+import { freePort, startPostgres, startRedis } from "../support/servers.ts";
 import { until } from "../support/until.ts";
 
 const NODES = 3;
 const SLOTS = 16_384;
-
-/** Round robin gives a client another server connection each time, so whatever leans on a session shows. */
-async function startPgBouncer(postgresPort: number) {
-  const binary = requireBinary("pgbouncer", "pgbouncer");
-  const { folder, user } = unprivilegedFolder("postrider-pgbouncer-");
-  const port = await freePort();
-  const settings = [
-    "[databases]",
-    `* = host=127.0.0.1 port=${postgresPort}`,
-    "[pgbouncer]",
-    "listen_addr = 127.0.0.1",
-    `listen_port = ${port}`,
-    "unix_socket_dir =",
-    "auth_type = trust",
-    "auth_file = users.txt",
-    "pool_mode = transaction",
-    "server_round_robin = 1",
-    "server_idle_timeout = 5",
-    "max_client_conn = 500",
-  ];
-  writeFileSync(join(folder, "pgbouncer.ini"), `${settings.join("\n")}\n`);
-  writeFileSync(join(folder, "users.txt"), '"postgres" ""\n');
-  const server = await supervise(binary, ["pgbouncer.ini"], { ...user, cwd: folder }, /process up/, "SIGKILL");
-  return { ...server, url: `postgres://postgres@127.0.0.1:${port}/postgres` };
-}
 
 async function startCluster() {
   const nodes = [];

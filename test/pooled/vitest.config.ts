@@ -1,10 +1,10 @@
 import { defineConfig } from "vitest/config";
-import usual from "../../vitest.config.ts";
+import { shared } from "../../vitest.config.ts";
 
 /** The pipeline suite as it is, with PgBouncer in front of Postgres and a cluster in place of Redis. */
 export default defineConfig({
   test: {
-    ...usual.test,
+    ...shared,
     globalSetup: "test/pooled/global-setup.ts",
     include: ["test/pipeline/**/*.test.ts"],
     // This one sends through the queue in Postgres, which needs a session of its own.

@@ -51,6 +51,7 @@ export async function openDatabase(url: string, options: ConnectOptions): Promis
     throw new PostriderError(
       "not_ready",
       `Cannot use the database (${messageOf(error)}). Check DATABASE_URL, and that the server is up.`,
+      { cause: error },
     );
   });
   return db;

@@ -1,5 +1,6 @@
-import { type ChannelSettings, type Logger, PostriderError, type Settings } from "@postrider/core";
-import { isDirect, requireInstallation } from "@postrider/store";
+import { setTimeout } from "node:timers/promises";
+import { type ChannelSettings, type Logger, messageOf, PostriderError, SECOND, type Settings } from "@postrider/core";
+import { type Db, isDirect, requireInstallation } from "@postrider/store";
 import { pino } from "pino";
 import { loadSettings } from "./config-file.ts";
 import { openConveyor } from "./conveyor.ts";
@@ -21,6 +22,8 @@ export interface Wanted {
 }
 
 const STATEMENT_TIMEOUT_SECONDS = 15;
+const PATIENCE_MS = 10 * SECOND;
+const AWAY = /^(ECONNREFUSED|ECONNRESET|EPIPE|CONNECT_TIMEOUT|CONNECTION_|QUERY_TIMEOUT|57P0)/;
 
 export function createLogger(fallback: string, destination = 1): Logger {
   const level = process.env.POSTRIDER_LOG_LEVEL || fallback;
@@ -28,6 +31,19 @@ export function createLogger(fallback: string, destination = 1): Logger {
   if (!levels.includes(level))
     throw new PostriderError("invalid_config", `POSTRIDER_LOG_LEVEL must be one of ${levels.join(", ")}.`);
   return pino({ level }, pino.destination(destination));
+}
+
+/** A deploy can meet a failover. A wrong password or a missing database still fails at once. */
+async function waitForDatabase(url: string, name: string, log: Logger): Promise<Db> {
+  for (const giveUpAt = performance.now() + PATIENCE_MS; ; await setTimeout(SECOND)) {
+    try {
+      return await openDatabase(url, { name, timeoutSeconds: STATEMENT_TIMEOUT_SECONDS, prepare: await isDirect(url) });
+    } catch (error) {
+      const { code } = Object((error as Error).cause) as { code?: string };
+      if (!AWAY.test(String(code)) || performance.now() > giveUpAt) throw error;
+      log.warn({ error: messageOf(error) }, "waiting for the database");
+    }
+  }
 }
 
 function channelsNamed(settings: Settings, names: string[]): ChannelSettings[] {
@@ -64,7 +80,7 @@ export async function runRoles(options: RoleOptions, { name, planner = false, wo
   const url = databaseUrl();
   const { environment, backend } = stamp();
   const usesQueue = planner || workers !== undefined;
-  const db = await openDatabase(url, { name, timeoutSeconds: STATEMENT_TIMEOUT_SECONDS, prepare: await isDirect(url) });
+  const db = await waitForDatabase(url, name, log);
   const installation = await requireInstallation(db, { environment, ...(usesQueue && { backend }) });
   if (planner) warnOfMissingProviders(settings, log);
 

@@ -31,13 +31,15 @@ export function ahead(ms: number): SQL {
 /**
  * Walks the distinct values of `columns`, starting after `after` and wrapping round, with one index probe for each,
  * however many rows share a value. `source` is a table with a where clause. The result has the columns and `turn`.
+ * It walks backwards, to meet each value's newest rows: its oldest are dead index entries until the next vacuum.
  */
 export function inTurn(columns: readonly string[], source: SQL, after: SQL, limit: number): SQL {
   const named = (prefix: string): SQL => sql.raw(columns.map((column) => prefix + column).join(", "));
   const list = named("");
+  const order = sql.raw(columns.map((column) => `${column} desc`).join(", "));
   const following = (previous: SQL): SQL => sql`(
-    (select ${list} from ${source} and (${list}) > (${previous}) order by ${list} limit 1)
-    union all (select ${list} from ${source} order by ${list} limit 1) limit 1)`;
+    (select ${list} from ${source} and (${list}) < (${previous}) order by ${order} limit 1)
+    union all (select ${list} from ${source} order by ${order} limit 1) limit 1)`;
   return sql`(
     with recursive walk(${list}, ${named("first_")}, turn) as (
       select ${list}, ${list}, 1 from ${following(after)} head

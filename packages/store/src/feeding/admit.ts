@@ -51,7 +51,7 @@ export async function lockChannel<Memory>(tx: Queryable, channel: Channel): Prom
       coalesce((select memory from postrider.feeder where channel = ${channel}), '{}') as memory,
       (select coalesce(sum(slots), 0)::integer from postrider.process where channel = ${channel} and ${LIVE_PROCESS}) as slots,
       to_json(array(select p from unnest('{0,1,2}'::smallint[]) p
-        cross join lateral (select from ${readyIn(channel, sql`p`)} order by tenant limit 1) some_row)) as ready,
+        cross join lateral (select from ${readyIn(channel, sql`p`)} order by tenant desc limit 1) some_row)) as ready,
       (select coalesce(json_agg(lane), '[]') from (
         select priority, tenant, notification, target, count(*) filter (where state = 'queued') as queued,
           count(*) filter (where state = 'sending') as sending,
@@ -104,7 +104,7 @@ export function listReadyLanes(
   return tx.query(sql`
     select ${priority}::integer as priority, t.tenant, l.notification, l.target,
       (select nullif(count(*), ${SMALL_LANE})::integer from (select from ${ofTenant} and notification = l.notification
-        and target = l.target order by next_attempt_at limit ${SMALL_LANE}) few) as size
+        and target = l.target order by next_attempt_at desc limit ${SMALL_LANE}) few) as size
     from ${turns(tenants)} t
     cross join lateral ${inTurn(["notification", "target"], ofTenant, sql`t.after_notification, t.after_target`, lanesEach)} l
     order by t.place, l.turn`);

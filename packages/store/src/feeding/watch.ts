@@ -24,7 +24,9 @@ export function watchForWork(db: Db, channels: readonly string[]): () => Promise
   const statement = sql`select
     to_json(array(select notification from ${inTurn(["notification"], sql`postrider.outbox where true`, sql`''`, 10_000)} n)) as notifications,
     (select json_object_agg(c, top.priority) from unnest(${array(channels, "text")}) c cross join lateral (
-      select priority from postrider.delivery where state = 'pending' and ready and channel = c order by priority limit 1) top) as ready,
+      select min(p) as priority from unnest('{0,1,2}'::smallint[]) p cross join lateral (select from postrider.delivery
+        where state = 'pending' and ready and channel = c and priority = p order by tenant desc limit 1) newest) top
+      where top.priority is not null) as ready,
     exists (select from unnest('{0,1,2}'::smallint[]) p cross join lateral (select from ${DUE} order by d.next_attempt_at limit 1) due) as timers_due`;
   return async () => (await queryByIndex<Work>(db, statement))[0] as Work;
 }
