@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { type ChannelSettings, MINUTE, PRIORITY, SECOND } from "@postrider/core";
 import { AT_ONCE, type Loop, type Role, type Runtime, startHeartbeat, startLoop, WHEN_WOKEN } from "@postrider/runtime";
 import { findChores, wakeIfDue, watchForWork } from "@postrider/store";
@@ -9,6 +10,8 @@ import { sweepLostJobs, sweepSessions, sweepTimers } from "./sweep.ts";
 /** Publishers send no NOTIFY, which would serialise their commits, so this is most of an idle fleet's latency. */
 const POLL_MS = 40;
 const WAKE_BATCH = 2000;
+/** An urgent event takes some twenty round trips to reach the queue, and each would wait for a campaign's batch. */
+const MAKE_WAY_MS = 50;
 
 export interface Planner extends Role {
   /** Runs the sweeps and retention now, for a caller that has moved the clock. */
@@ -43,6 +46,7 @@ export function startPlanner(runtime: Runtime): Planner {
   );
   const findWork = watchForWork(db, [...feeders.keys()]);
   let inOutbox: string[] = [];
+  let urgentAt = Number.NEGATIVE_INFINITY;
 
   /** Urgent events have a reader of their own, so that they never wait for a campaign's batch. */
   function startReader(urgent: boolean): Loop & { wanted(): string[] } {
@@ -50,6 +54,8 @@ export function startPlanner(runtime: Runtime): Planner {
     const wanted = (): string[] =>
       inOutbox.filter((id) => (settings.notifications.get(id)?.urgent ?? false) === urgent);
     const loop = startLoop(urgent ? "plan urgent" : "plan", log, async () => {
+      if (urgent) urgentAt = performance.now();
+      else if (performance.now() - urgentAt < MAKE_WAY_MS) await setTimeout(MAKE_WAY_MS);
       const plan = await read(wanted());
       for (const { channel, priority, state, reason } of plan?.deliveries ?? []) {
         if (state === "pending" && reason === null) feeders.get(channel)?.offer(priority);

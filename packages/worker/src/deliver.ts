@@ -56,9 +56,9 @@ async function pace({ station, ticket, definition }: Job): Promise<Route | Parti
         forMs: AWAIT_DEPLOY_MS,
       }
     );
-  if ((await station.pacer.forTenant(ticket.tenant)) > 0) return {};
+  if ((await station.pacer.forTenant(ticket.tenant, definition.urgent)) > 0) return {};
   if (isPush) return { provider };
-  const turn = await approach(station, pathOf(provider), provider);
+  const turn = await approach(station, pathOf(provider), provider, definition.urgent);
   if ("finish" in turn) return { provider, turn };
   return ticket.pinned ? turn : {};
 }

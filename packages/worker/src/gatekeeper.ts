@@ -48,9 +48,8 @@ export interface Gatekeeper {
  * A pause or a circuit can end at any moment, so the sleep starts short. It doubles each time the delivery comes round,
  * or a large backlog would be admitted and handed back several times a second for as long as that lasts.
  */
-function blocked({ ticket }: Path, reason: Reason, closedForMs: number): Blocked {
-  const growing = Math.min(MINUTE, (SECOND / 8) * 2 ** ticket.admission);
-  return { reason, forMs: Math.max(growing, reason === "throttled" ? closedForMs : 0) };
+function blocked({ ticket }: Path, reason: Reason): Blocked {
+  return { reason, forMs: Math.min(MINUTE, (SECOND / 8) * 2 ** ticket.admission) };
 }
 
 export function createGatekeeper({ db, log }: Runtime, settings: ChannelSettings): Gatekeeper {
@@ -76,12 +75,12 @@ export function createGatekeeper({ db, log }: Runtime, settings: ChannelSettings
     const now = performance.now();
     const { tenant, notification } = path.ticket;
     if (pauses.forgetAt > now && isPaused(pauses.list, { channel, provider: path.provider, tenant, notification })) {
-      return blocked(path, "paused", 0);
+      return blocked(path, "paused");
     }
     const gate = Object.values(keysOf(path))
       .map((key) => closed.get(key))
       .find((it) => it && it.forgetAt > now);
-    return gate && blocked(path, gate.kind, gate.until - now);
+    return gate && blocked(path, gate.kind);
   }
 
   async function close(path: Path, key: string, { kind, code, forMs }: Closure, probed: boolean): Promise<void> {
@@ -126,7 +125,7 @@ export function createGatekeeper({ db, log }: Runtime, settings: ChannelSettings
       if (!probe) {
         await release(probes);
         remember(key, kind, 100);
-        return blocked(path, kind, 0);
+        return blocked(path, kind);
       }
       probes.push(probe);
     }

@@ -1,8 +1,8 @@
-import { setTimeout } from "node:timers/promises";
 import { type ChannelSettings, keys, type ProviderSettings, type RateLimit, SECOND } from "@postrider/core";
 import type { Runtime } from "@postrider/runtime";
 import { bookSlots, readClockAndTenants, type SlotRequest } from "@postrider/store";
 import { sharedCommit } from "./shared-commit.ts";
+import { createSlotLines } from "./slot-lines.ts";
 
 /** A job waits this long at most for its slot. Past that it is handed back, and frees its place in the worker. */
 const HORIZON_MS = 2 * SECOND;
@@ -12,8 +12,8 @@ const TENANT_CACHE_MS = 5 * SECOND;
 
 /** Each resolves with 0 once the call may be made, or at once with how long to stay away. */
 export interface Pacer {
-  forTenant(tenant: string): Promise<number>;
-  forProvider(provider: ProviderSettings): Promise<number>;
+  forTenant(tenant: string, urgent: boolean): Promise<number>;
+  forProvider(provider: ProviderSettings, urgent: boolean): Promise<number>;
 }
 
 interface Wanted extends Omit<SlotRequest, "count"> {
@@ -35,14 +35,15 @@ export function createPacer({ db, log }: Runtime, { channel, tenantRateLimit }: 
       return ids.map((id, place) => ({ id, granted: place < granted, at: now + waitMs + place * intervalMs }));
     });
   });
+  const lineUp = createSlotLines();
   let bookingsMade = 0;
 
-  async function take(key: string, limit: RateLimit | undefined): Promise<number> {
+  async function take(key: string, limit: RateLimit | undefined, urgent: boolean): Promise<number> {
     if (!limit) return 0;
     const slot = await book({ id: String(bookingsMade++), key, intervalMs: (HEADROOM * limit.per) / limit.max });
     const waitMs = (slot?.at ?? 0) - performance.now();
     if (!slot?.granted) return Math.max(1, waitMs - HORIZON_MS / 2);
-    if (waitMs >= 1) await setTimeout(waitMs);
+    if (waitMs >= 1) await lineUp(key, waitMs, urgent);
     return 0;
   }
 
@@ -67,8 +68,8 @@ export function createPacer({ db, log }: Runtime, { channel, tenantRateLimit }: 
   }
 
   return {
-    forTenant: async (tenant) =>
-      take(keys.tenant(channel, tenant), (await overrideOf(tenant))?.limit ?? tenantRateLimit),
-    forProvider: (provider) => take(keys.account(channel, provider.name), provider.rateLimit),
+    forTenant: async (tenant, urgent) =>
+      take(keys.tenant(channel, tenant), (await overrideOf(tenant))?.limit ?? tenantRateLimit, urgent),
+    forProvider: (provider, urgent) => take(keys.account(channel, provider.name), provider.rateLimit, urgent),
   };
 }

@@ -23,7 +23,7 @@ export async function sendToDevice(
   const pinned = serving.filter(({ name }) => name === ticket.pinned);
   for (const provider of pinned.length > 0 ? pinned : serving) {
     const path = { ticket, provider: provider.name, address: hash };
-    const turn = station.gatekeeper.recall(path) ?? (await approach(station, path, provider));
+    const turn = station.gatekeeper.recall(path) ?? (await approach(station, path, provider, definition.urgent));
     const message = messageFor(attempt, provider, device, content);
     const hasSpare = provider !== serving.at(-1);
     const sent =

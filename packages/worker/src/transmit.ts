@@ -77,10 +77,11 @@ export async function approach(
   station: Station,
   path: Path,
   provider: ProviderSettings,
+  urgent: boolean,
 ): Promise<Turn | Omit<Blocked, "reason">> {
   const turn = await station.takeTurn(station.gatekeeper.circuitOf(path));
   if (!turn) return { forMs: 0 };
-  const forMs = await station.pacer.forProvider(provider);
+  const forMs = await station.pacer.forProvider(provider, urgent);
   if (forMs === 0) return turn;
   turn.finish("unused");
   return { forMs };
