@@ -16,7 +16,7 @@ import { brakeKeys } from "./routes.ts";
 import { dealRound, LANES_PER_ROUND, type Memory, prioritiesInTurn, recall, sum, WINDOW_MS } from "./turns.ts";
 
 const MAX_WINDOW = 10_000;
-const TENANTS_PER_ROUND = 200;
+const TENANTS_PER_ROUND = 500;
 
 async function findLanes(
   tx: Queryable,

@@ -10,7 +10,7 @@ import {
 } from "@postrider/store";
 import { announcePlan, BATCH, planEvents, shareOut } from "./plan-outbox.ts";
 
-const LANES_PER_BATCH = 100;
+const LANES_PER_BATCH = 250;
 /** Each lane takes a lock and a share of the batch, and a publisher's bug can make up any number of names. */
 const UNKNOWN_PER_BATCH = 20;
 

@@ -17,7 +17,7 @@ export interface Memory {
 }
 
 /** How much work the queue holds. Whoever comes next, unless urgent, waits this long. */
-export const WINDOW_MS = 500;
+export const WINDOW_MS = 400;
 export const LANES_PER_ROUND = 1000;
 /** In one round of this many, promotional work goes before transactional, so that it is slowed and never starved. */
 const PROMOTIONAL_ROUND = 10;
