@@ -7,7 +7,7 @@ import { boundedText, fingerprint, isStorable, NOT_STORABLE } from "./text.ts";
 // One mailbox and nothing else: a comma, bracket or line break would let an address name more recipients.
 const MAILBOX = /^[^\s\p{Cc}\p{Cs}@,;:<>()[\]\\"]{1,64}@[\p{L}\p{M}\p{N}_-]+(\.[\p{L}\p{M}\p{N}_-]+)*$/u;
 
-export const emailSchema = z
+const emailSchema = z
   .string()
   .trim()
   .max(254, { abort: true })

@@ -11,7 +11,7 @@ import { check } from "./validate.ts";
 
 export const recipientIdSchema = boundedText(LIMITS.keyLength);
 
-export const profileFields = {
+const profileFields = {
   ...addressFields,
   name: boundedText(256),
   locale: localeSchema,

@@ -1,7 +1,7 @@
 import type { Operation } from "@postrider/operations";
 import { z } from "zod";
 
-export function schemaOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
+function schemaOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
   const { $schema: _dialect, ...json } = z.toJSONSchema(schema, { io: "input", unrepresentable: "any" });
   return json;
 }

@@ -3,7 +3,7 @@ import { type Context, type Operation, perform } from "@postrider/operations";
 import type { onRequestAsyncHookHandler } from "fastify";
 import type { Server } from "./server.ts";
 
-export const ACTOR_HEADER = "postrider-actor";
+const ACTOR_HEADER = "postrider-actor";
 
 /** A token is shared, so the caller may say who is behind it. The record shows that it came over the API. */
 function actorOf(header: string | string[] | undefined, api: string): string {

@@ -12,9 +12,9 @@ import {
 
 const BATCH = 500;
 
-export type Fate = { remove: true } | { remove: false; erase: boolean; reviewAt: number };
+type Fate = { remove: true } | { remove: false; erase: boolean; reviewAt: number };
 
-export function fateOf(send: SendUnderReview, retention: Settings["retention"]): Fate {
+function fateOf(send: SendUnderReview, retention: Settings["retention"]): Fate {
   const { now, sensitive, erased } = send;
   // Nothing tells retention when a send finishes, so it looks again before the content could be overdue.
   const again = (since: number, atMost: number): number =>

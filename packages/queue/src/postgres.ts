@@ -3,7 +3,7 @@ import pg from "pg";
 import { type OnError, PRODUCER_OPTIONS, type QueueBackend } from "./backend.ts";
 
 /** A schema of our own, since this backend ignores `prefix` and the application may use BullMQ too. */
-export const QUEUE_SCHEMA = "postrider_queue";
+const QUEUE_SCHEMA = "postrider_queue";
 
 export function backendOn(connection: PostgresConnectionOptions, onError: OnError): QueueBackend {
   return {

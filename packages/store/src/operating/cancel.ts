@@ -5,7 +5,7 @@ import { array, DELIVERY_REF, ending, WITH_SEND } from "../fragments.ts";
 
 export type EventKey = Omit<SendRef, "recipient">;
 
-export function sendsOf({ tenant, notification, idempotencyKey }: EventKey): SQL {
+function sendsOf({ tenant, notification, idempotencyKey }: EventKey): SQL {
   return sql`s.idempotency_key = ${idempotencyKey} and s.tenant = ${tenant} and s.notification = ${notification}`;
 }
 

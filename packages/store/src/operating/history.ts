@@ -8,7 +8,7 @@ import { ENDPOINT_IS_HELD } from "./fleet.ts";
 export const HISTORY_STEP_MS = 15 * SECOND;
 
 /** `failed` counts calls that failed, and the rest count deliveries. */
-export const TALLIES = ["accepted", "failed", "bounced", "uncertain", "dead", "skipped"] as const;
+const TALLIES = ["accepted", "failed", "bounced", "uncertain", "dead", "skipped"] as const;
 export type Tally = (typeof TALLIES)[number];
 
 export type Reading = Record<Tally, number> & { channel: string; oldestDueMs: number | null };
