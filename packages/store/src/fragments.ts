@@ -72,6 +72,11 @@ export function iso(time: string): SQL {
   return sql.raw(`to_char((${time}) at time zone 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"')`);
 }
 
+/** Finds one recipient's sends or subscriptions. The collation is that of the indexes made for this alone. */
+export function ofRecipient(id: string): SQL {
+  return sql`recipient collate "POSIX" = ${id}`;
+}
+
 /** All of the conditions that are given. */
 export function all(...conditions: (SQL | undefined | false | "")[]): SQL {
   return sql.join([sql`true`, ...conditions.filter((it): it is SQL => Boolean(it))], sql` and `);

@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
 import { type Queryable, queryOne } from "../db.ts";
-import { jsonb } from "../fragments.ts";
+import { jsonb, ofRecipient } from "../fragments.ts";
 import { tenantLock } from "../planning/outbox.ts";
 import { removeSends } from "../retention.ts";
 import { ownerHash } from "./suppressions.ts";
@@ -33,7 +33,7 @@ async function removeFromOutbox(tx: Queryable, tenant: string, id: string): Prom
 /** Run it in a transaction: planning for this tenant waits until that ends. */
 export async function eraseRecipient(tx: Queryable, tenant: string, id: string): Promise<Erased> {
   await tx.query(sql`select pg_advisory_xact_lock(${tenantLock(sql`${tenant}::text`)})`);
-  const theirs = sql`tenant = ${tenant} and recipient = ${id}`;
+  const theirs = sql`tenant = ${tenant} and ${ofRecipient(id)}`;
   const unplanned = await removeFromOutbox(tx, tenant, id);
   const { waiting, hadProfile } = await queryOne<{ waiting: number; hadProfile: boolean }>(
     tx,
@@ -58,8 +58,9 @@ export async function eraseRecipient(tx: Queryable, tenant: string, id: string):
     sends += batch.length;
     if (batch.length < BATCH) break;
   }
-  for (const table of ["preference", "subscription", "send_window", "inbox_item"]) {
-    await tx.query(sql`delete from postrider.${sql.identifier(table)} where ${theirs}`);
+  await tx.query(sql`delete from postrider.subscription where ${theirs}`);
+  for (const table of ["preference", "send_window", "inbox_item"]) {
+    await tx.query(sql`delete from postrider.${sql.identifier(table)} where tenant = ${tenant} and recipient = ${id}`);
   }
   return { hadProfile, sends, cancelled: waiting + unplanned };
 }

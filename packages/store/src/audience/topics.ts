@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
 import type { Queryable } from "../db.ts";
-import { array } from "../fragments.ts";
+import { array, ofRecipient } from "../fragments.ts";
 
 /** Returns how many were not subscribed before. */
 export async function subscribe(
@@ -40,7 +40,7 @@ export async function listTopicMembers(
 
 export async function listTopicsOf(db: Queryable, tenant: string, recipient: string): Promise<string[]> {
   const rows = await db.query<{ topic: string }>(
-    sql`select topic from postrider.subscription where recipient = ${recipient} and tenant = ${tenant} order by topic`,
+    sql`select topic from postrider.subscription where ${ofRecipient(recipient)} and tenant = ${tenant} order by topic`,
   );
   return rows.map((row) => row.topic);
 }

@@ -66,7 +66,8 @@ create table postrider.send (
   inline_hashes jsonb,
   constraint send_identity unique (idempotency_key, tenant, notification, recipient)
 );
-create index send_recipient on postrider.send (recipient, id);
+-- The other collation keeps this index from the lookup by identity, which would read all of a busy recipient's sends.
+create index send_recipient on postrider.send (recipient collate "POSIX", id);
 create index send_review on postrider.send (review_at);
 
 create type postrider.state as enum
@@ -130,7 +131,9 @@ create table postrider.delivery (
 create index delivery_ready on postrider.delivery (channel, priority, tenant, notification, target, next_attempt_at)
   where state = 'pending' and ready;
 create index delivery_waiting on postrider.delivery (priority, next_attempt_at) where state = 'pending' and not ready;
-create index delivery_deadline on postrider.delivery (deadline_at) where state = 'pending';
+-- The second condition keeps this index from statements that name no deadline. When the statistics say that nothing
+-- is pending, Postgres would otherwise take it for the feeder's, and read the whole backlog on every probe.
+create index delivery_deadline on postrider.delivery (deadline_at) where state = 'pending' and deadline_at is not null;
 create index delivery_in_flight on postrider.delivery (channel) where state in ('queued', 'sending');
 create index delivery_failed on postrider.delivery (state, id) where state in ('dead', 'uncertain');
 create index delivery_digest on postrider.delivery (digest_id) where digest_id is not null;
@@ -223,7 +226,8 @@ create table postrider.subscription (
   recipient text collate "C" not null,
   primary key (tenant, topic, recipient)
 );
-create index subscription_recipient on postrider.subscription (recipient);
+-- The other collation keeps this index from the fan-out, which would read every topic's subscribers to find one's.
+create index subscription_recipient on postrider.subscription (recipient collate "POSIX");
 
 create table postrider.suppression (
   hash text collate "C" not null,

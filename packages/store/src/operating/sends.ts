@@ -1,7 +1,7 @@
 import type { Outcome, Reason, SendRef } from "@postrider/core";
 import { sql } from "drizzle-orm";
 import type { Queryable } from "../db.ts";
-import { all, array, is, iso } from "../fragments.ts";
+import { all, array, is, iso, ofRecipient } from "../fragments.ts";
 import type { NoteKind } from "../notes.ts";
 import { recordset } from "../recordset.ts";
 import { DELIVERY_VIEW, type DeliveryView } from "./deliveries.ts";
@@ -30,7 +30,10 @@ export function listSends(db: Queryable, search: SendSearch, limit: number, afte
   const order = sql.raw(byKey ? "s.tenant, s.notification, s.recipient" : "s.id desc");
   const where = all(
     is("s.idempotency_key", search.idempotencyKey),
-    ...(["tenant", "notification", "recipient"] as const).map((name) => is(`s.${name}`, search[name])),
+    is("s.tenant", search.tenant),
+    is("s.notification", search.notification),
+    byKey && is("s.recipient", search.recipient),
+    !byKey && search.recipient !== undefined && ofRecipient(search.recipient),
     search.ids && sql`s.id = any (${array(search.ids, "uuid")})`,
     search.recipients && sql`s.recipient = any (${array(search.recipients, "text")})`,
     after &&

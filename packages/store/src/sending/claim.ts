@@ -66,6 +66,9 @@ export interface Claimed {
   pauses: Pause[] | null;
 }
 
+// In these statements `offset 0` keeps the test of state out of the lookup by id. Inside it, Postgres may choose the
+// index of everything in flight, and read all of that for each row.
+
 const requests = recordset<ClaimRequest>({ id: "uuid", admission: "integer", token: "integer", provider: "text" });
 
 /**
@@ -84,7 +87,7 @@ export function claimIfAdmitted(
     db,
     sql`with mine as materialized (
       select w.*, (held.state = 'queued')::integer as fresh from ${requests(wanted)} w cross join lateral (
-        select state, admission, claim_token from postrider.delivery where id = w.id for update skip locked) held
+        select state, admission, claim_token from postrider.delivery where id = w.id offset 0 for update skip locked) held
       where held.admission = w.admission and (held.state = 'queued' or (held.state = 'sending' and held.claim_token = w.token))
     ), claimed as (
       update postrider.delivery d set state = 'sending', claim = d.claim + m.fresh, attempts = d.attempts + m.fresh,
@@ -129,7 +132,7 @@ export async function handBackIfStillQueued(db: Db, returned: readonly HandBack[
     db,
     sql`with mine as materialized (
       select h.* from ${handBacks(returned)} h cross join lateral (
-        select state, admission from postrider.delivery where id = h.id for update skip locked) held
+        select state, admission from postrider.delivery where id = h.id offset 0 for update skip locked) held
       where held.state = 'queued' and held.admission = h.admission
     )
     update postrider.delivery d set state = 'pending', reason = m.reason, ready = m.delay_ms = '0', changed_at = postrider.now(),
@@ -153,7 +156,7 @@ export function freezeIfStillSending(db: Db, messages: readonly Freezing[]): Pro
     db,
     sql`with mine as materialized (
       select f.* from (select * from ${freezings(messages)} given order by id) f cross join lateral (
-        select state, claim from postrider.delivery where id = f.id for update) held
+        select state, claim from postrider.delivery where id = f.id offset 0 for update) held
       where held.state = 'sending' and held.claim = f.claim
     ) update postrider.delivery d set frozen = m.json::json from mine m where d.id = m.id returning d.id`,
   );
