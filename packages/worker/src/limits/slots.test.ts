@@ -52,6 +52,32 @@ test("a slot that comes free goes to whoever has the fewest", async () => {
   expect([slots.heldBy("a"), slots.heldBy("b")]).toEqual([3, 1]);
 });
 
+test("beside its call that hangs, a tenant's jobs wait for the slots that its others give back, until those stop too", async () => {
+  const slots = worker(50);
+  await slots.ask("a", 1);
+  await vi.advanceTimersByTimeAsync(1000);
+  await slots.ask("a", 41);
+  for (let call = 0; call < 30; call++) {
+    await slots.finish(1);
+    await slots.ask("a", 1);
+  }
+  await slots.ask("a", 20);
+  expect([slots.heldBy("a"), slots.waiting]).toEqual([42, 20]);
+
+  await vi.advanceTimersByTimeAsync(500);
+  await slots.ask("a", 20);
+  expect([slots.heldBy("a"), slots.waiting]).toEqual([42, 2]);
+});
+
+test("slots that come back because their calls timed out earn their tenant no places to wait in", async () => {
+  const slots = worker(50);
+  await slots.ask("a", 42);
+  await vi.advanceTimersByTimeAsync(30_000);
+  for (let call = 0; call < 42; call++) await slots.finish(0);
+  await slots.ask("a", 66);
+  expect([slots.heldBy("a"), slots.waiting]).toEqual([42, 2]);
+});
+
 test("whatever other work does, the limit holds, no job waits for ever, and urgent work finds a slot", async () => {
   const steps = fc.array(fc.tuple(fc.constantFrom("ask", "finish", "wait"), fc.nat(19), fc.nat(30)), {
     size: "medium",

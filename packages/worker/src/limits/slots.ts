@@ -7,6 +7,8 @@ const PATIENCE_MS = 250;
 const GRACE_MS = 500;
 /** The same for a holder that has yet to give a slot back. Its waiting jobs stand between other tenants and the worker. */
 const FIRST_GRACE_MS = 100;
+/** How far back a holder's turnover looks. */
+const TURNOVER_MS = 100;
 const MAX_REMEMBERED = 10_000;
 
 /** The right to claim, render and send one delivery. */
@@ -25,8 +27,14 @@ interface Holder {
   held: Set<{ since: number }>;
   /** How long it kept the last slot that it gave back. */
   lastMs: number | undefined;
+  /** The slots that it had lately given back in good time, as of `at`. */
+  returned: { count: number; at: number };
   waiting: Line;
 }
+
+/** About how many slots it gives back in `TURNOVER_MS`. */
+const turnoverOf = ({ returned }: Holder): number =>
+  returned.count * Math.exp((returned.at - performance.now()) / TURNOVER_MS);
 
 /**
  * Shares out a worker's slots. Most go to whoever comes. A call cannot be taken back once it has begun, so the rest are
@@ -40,10 +48,12 @@ export function createSlots({ concurrency, timeout }: Pick<ChannelSettings, "con
   const waiters = new Set<Holder>();
   let running = 0;
 
+  const isNearTimeout = (heldMs: number): boolean => heldMs > timeout / 2;
+
   function isStuck({ held, lastMs }: Holder): boolean {
     const [oldest] = held;
     const heldMs = oldest ? performance.now() - oldest.since : 0;
-    return lastMs === undefined ? heldMs > FIRST_GRACE_MS : lastMs > timeout / 2 || heldMs > GRACE_MS + 2 * lastMs;
+    return lastMs === undefined ? heldMs > FIRST_GRACE_MS : isNearTimeout(lastMs) || heldMs > GRACE_MS + 2 * lastMs;
   }
 
   function mayStart(holder: Holder): boolean {
@@ -68,13 +78,18 @@ export function createSlots({ concurrency, timeout }: Pick<ChannelSettings, "con
     }
   }
 
+  function noteReturn(holder: Holder, heldMs: number): void {
+    holder.lastMs = heldMs;
+    if (!isNearTimeout(heldMs)) holder.returned = { count: turnoverOf(holder) + 1, at: performance.now() };
+  }
+
   function begin(holder: Holder): Slot {
     const use = { since: performance.now() };
     holder.held.add(use);
     running += 1;
     function giveBack(wasUsed: boolean): void {
       if (!holder.held.delete(use)) return;
-      if (wasUsed) holder.lastMs = performance.now() - use.since;
+      if (wasUsed) noteReturn(holder, performance.now() - use.since);
       running -= 1;
       admitWaiters();
     }
@@ -86,7 +101,13 @@ export function createSlots({ concurrency, timeout }: Pick<ChannelSettings, "con
     if (known) return known;
     if (holders.size >= MAX_REMEMBERED)
       for (const [idle, { held, waiting }] of holders) if (held.size + waiting.size === 0) holders.delete(idle);
-    const holder: Holder = { urgent, held: new Set(), lastMs: undefined, waiting: new Set() };
+    const holder: Holder = {
+      urgent,
+      held: new Set(),
+      lastMs: undefined,
+      returned: { count: 0, at: 0 },
+      waiting: new Set(),
+    };
     holders.set(key, holder);
     return holder;
   }
@@ -95,9 +116,10 @@ export function createSlots({ concurrency, timeout }: Pick<ChannelSettings, "con
     const holder = holderOf(slotHolder(job, urgent), urgent);
     if (mayStart(holder)) return begin(holder);
     // A job that waits keeps the queue from giving this worker another, so those who are stuck get few such places.
+    // One whose other calls flow past those that hang also gets as many as those will soon make room for.
     let waitingNow = 0;
     for (const { waiting } of waiters) waitingNow += waiting.size;
-    if (waitingNow >= forUrgent && isStuck(holder)) return undefined;
+    if (waitingNow >= forUrgent + Math.floor(turnoverOf(holder)) && isStuck(holder)) return undefined;
     waiters.add(holder);
     const patienceMs = holder.lastMs === undefined ? FIRST_GRACE_MS : PATIENCE_MS;
     const slot = await waitInLine(holder.waiting, patienceMs, () => begin(holder));
