@@ -1,7 +1,14 @@
-import { type Adapter, checkOwnOptions, type Outcome, type OwnAdapter, ownName } from "@postrider/core";
+import {
+  type Adapter,
+  type BatchOutcome,
+  checkOwnOptions,
+  type Outcome,
+  type OwnAdapter,
+  ownName,
+  type Unaccepted,
+} from "@postrider/core";
 import * as builtIn from "./index.ts";
 import { guard } from "./options.ts";
-import type { Unaccepted } from "./transport.ts";
 
 const factories = { ...builtIn };
 
@@ -35,7 +42,7 @@ export function openOwnAdapter(adapter: OwnAdapter, stored: object, allowPrivate
     },
     batch: batch && {
       max: batch.max,
-      async send(messages, context): Promise<Outcome[] | Unaccepted> {
+      async send(messages, context): Promise<BatchOutcome> {
         const answer = await batch.send(messages, context);
         return !Array.isArray(answer) && isRefused(answer) ? refusal : answer;
       },

@@ -1,15 +1,16 @@
 import {
   addressHash,
   type BatchContext,
+  type BatchOutcome,
   type Message,
   type Outcome,
   type Provider,
   postmarkSchema,
+  type Unaccepted,
 } from "@postrider/core";
 import { z } from "zod";
 import { emailOf, mailboxText } from "./email/fields.ts";
 import {
-  type BatchOutcome,
   batchOutcomeOf,
   batchPost,
   httpClient,
@@ -23,7 +24,6 @@ import {
 import { ID_FIELD } from "./message.ts";
 import { type HttpProviderOptions, isGuarded, parseOptions, type Secret } from "./options.ts";
 import { metadataSchema, readPostmarkReports } from "./reports/postmark.ts";
-import type { Unaccepted } from "./transport.ts";
 
 export interface PostmarkOptions extends HttpProviderOptions {
   serverToken: Secret;

@@ -1,8 +1,16 @@
-import { type BatchContext, HOUR, type Message, type Outcome, type Provider, resendSchema } from "@postrider/core";
+import {
+  type BatchContext,
+  type BatchOutcome,
+  HOUR,
+  type Message,
+  type Outcome,
+  type Provider,
+  resendSchema,
+  type Unaccepted,
+} from "@postrider/core";
 import { z } from "zod";
 import { emailOf, mailboxText } from "./email/fields.ts";
 import {
-  type BatchOutcome,
   batchOutcomeOf,
   batchPost,
   httpClient,
@@ -16,7 +24,6 @@ import {
 import { ID_FIELD } from "./message.ts";
 import { type HttpProviderOptions, isGuarded, parseOptions, type Secret } from "./options.ts";
 import { readResendReports } from "./reports/resend.ts";
-import type { Unaccepted } from "./transport.ts";
 
 export interface ResendOptions extends HttpProviderOptions {
   apiKey: Secret;

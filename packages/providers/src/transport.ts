@@ -1,4 +1,4 @@
-import { MINUTE, messageOf, type Outcome } from "@postrider/core";
+import { MINUTE, messageOf, type Outcome, type Unaccepted } from "@postrider/core";
 import pTimeout from "p-timeout";
 import { cleanDetail } from "./detail.ts";
 
@@ -7,8 +7,6 @@ import { cleanDetail } from "./detail.ts";
  * clears away a socket that no call waits for.
  */
 export const NEVER_MS = 60 * MINUTE;
-
-export type Unaccepted = Exclude<Outcome, { kind: "accepted" }>;
 
 export const TIMED_OUT = Object.assign(new Error("No answer within the channel's timeout"), { code: "ETIMEDOUT" });
 

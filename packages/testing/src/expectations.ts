@@ -1,8 +1,7 @@
 import { AssertionError } from "node:assert";
 import { inspect, isDeepStrictEqual } from "node:util";
-import type { Envelope } from "@postrider/core";
 import { describeReason } from "@postrider/operations";
-import type { DeliveryView } from "@postrider/store";
+import type { DeliveryView, WaitingEvent } from "@postrider/store";
 import type { SentMessage } from "./capture.ts";
 
 /** Each field must be equal, or match if it is a regular expression. */
@@ -17,8 +16,6 @@ export function matches(message: SentMessage, pattern: MessagePattern): boolean 
   });
 }
 
-type Unplanned = { envelope: Envelope; dueAt: string | null };
-
 function section(title: string, lines: string[]): string {
   return `${title}:\n${(lines.length > 0 ? lines : ["(none)"]).map((line) => `  ${line}`).join("\n")}`;
 }
@@ -32,14 +29,14 @@ export function unmet(
   pattern: MessagePattern,
   sent: readonly SentMessage[],
   deliveries: readonly DeliveryView[],
-  unplanned: readonly Unplanned[],
+  unplanned: readonly WaitingEvent[],
 ): AssertionError {
   const gist = (message: SentMessage): string =>
     inspect(message.subject ?? message.title ?? message.text ?? message.body, { breakLength: Infinity });
   const why = ({ state, reason, detail, nextAttemptAt }: DeliveryView): string =>
     `${state}${nextAttemptAt ? ` until ${nextAttemptAt}` : ""}${reason ? `, ${reason}: ${describeReason(reason, detail)}` : ""}`;
   const unsent = deliveries.filter(({ state }) => state !== "accepted" && state !== "delivered");
-  const waiting = ({ envelope: { notification, idempotencyKey, topic }, dueAt }: Unplanned): string =>
+  const waiting = ({ notification, envelope: { idempotencyKey, topic }, dueAt }: WaitingEvent): string =>
     `${notification} (key ${idempotencyKey}): ${
       dueAt
         ? `the subscribers of ${topic} are read at ${dueAt}`

@@ -1,8 +1,8 @@
 import { context, propagation, ROOT_CONTEXT, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
 import type {
   Adapter,
-  BatchCall,
   BatchContext,
+  BatchOutcome,
   CallContext,
   Failure,
   Message,
@@ -108,10 +108,8 @@ export function sendThrough(
   return inTrace(adapter, message, traceparent, () => send(adapter, message, store, timeoutMs));
 }
 
-type BatchAnswer = Awaited<ReturnType<BatchCall["send"]>>;
-
-async function sendBatch(adapter: Adapter, messages: Message[], context: BatchContext): Promise<BatchAnswer> {
-  function asWhole(outcome: Outcome): BatchAnswer {
+async function sendBatch(adapter: Adapter, messages: Message[], context: BatchContext): Promise<BatchOutcome> {
+  function asWhole(outcome: Outcome): BatchOutcome {
     const failure = withoutSecrets(outcome, adapter, messages);
     // One acceptance does not say which of the messages were taken.
     return failure.kind === "accepted" ? NO_OUTCOME : failure;
@@ -131,7 +129,7 @@ export function sendBatchThrough(
   adapter: Adapter,
   members: readonly { message: Message; traceparent: string | null }[],
   { idempotencyKey, timeoutMs }: { idempotencyKey: string; timeoutMs: number },
-): Promise<BatchAnswer> {
+): Promise<BatchOutcome> {
   const messages = members.map(({ message }) => message);
   const answer = withTimeout(timeoutMs, ({ signal }) => sendBatch(adapter, messages, { signal, idempotencyKey })).then(
     (said) => said ?? TIMED_OUT,

@@ -108,7 +108,6 @@ export interface Called {
   kind: "called";
   outcome: Outcome;
   durationMs: number;
-  frozen: Frozen | undefined;
   /** The whole request failed, and another of its messages stands for it in the runs of failures. */
   isEcho?: boolean;
   /** The request was refused for what may be another message's fault. */

@@ -10,7 +10,7 @@ import { createBytesInFlight, type TakeRoom } from "./limits/bytes-in-flight.ts"
 import { type CircuitBreaker, createCircuitBreaker } from "./limits/circuit-breaker.ts";
 import { createConcurrencyLimit, type Permit } from "./limits/concurrency-limit.ts";
 import { type AskCondition, createConditions } from "./limits/conditions.ts";
-import { createRateLimiter, type RateLimiter } from "./limits/rate-limiter.ts";
+import { createRateLimiter, type NoRoom, type RateLimiter } from "./limits/rate-limiter.ts";
 import { createSlots, type TakeSlot } from "./limits/slots.ts";
 import { createTenantCache, type TenantCache } from "./tenants.ts";
 import { batchBySize, batchWrites, retryUntilStored } from "./write-batcher.ts";
@@ -20,8 +20,6 @@ export const LEASE_MARGIN_MS = 10 * SECOND;
 
 /** `askedAt` is by this process's monotonic clock, and is no later than the lease's start. */
 export type Claim = store.Claimed & { askedAt: number };
-
-type NoRoom = { kind: "wait"; reason: null; delayMs: number };
 
 /** With a `member`, the rate slot is a batch's, and is still to come. */
 export type CallPermit = Permit & { member?: Membership<Outgoing> };

@@ -73,6 +73,11 @@ export interface BatchContext extends CallContext {
   idempotencyKey: string;
 }
 
+export type Unaccepted = Exclude<Outcome, { kind: "accepted" }>;
+
+/** An outcome for each message, or one failure for the whole request. */
+export type BatchOutcome = Outcome[] | Unaccepted;
+
 /** Several messages in one request, which uses one slot of the provider's rate. */
 export interface BatchCall<C extends Channel = Channel> {
   /** The most messages in one request. */
@@ -81,7 +86,7 @@ export interface BatchCall<C extends Channel = Channel> {
    * One try. It is given 2 to `max` messages, with no attachments and at most 8 MiB of text in all. It answers with an
    * outcome for each, in their order, or with one failure for the request as a whole. A throw counts as `unknown`.
    */
-  send(messages: Message<C>[], context: BatchContext): Promise<Outcome[] | Exclude<Outcome, { kind: "accepted" }>>;
+  send(messages: Message<C>[], context: BatchContext): Promise<BatchOutcome>;
 }
 
 export interface ReportRequest {

@@ -1,7 +1,7 @@
 import { type ChannelSettings, type DeliveryRow, groupBy, PRIORITY, type Settings } from "@postrider/core";
 import { type Admission, type Lane, laneOf, type Queryable, type ReadyLane, rememberFeeder } from "@postrider/store";
 import { allocate } from "./allocate.ts";
-import type { CapacitiesOf } from "./capacity.ts";
+import { type CapacitiesOf, laneKey } from "./capacity.ts";
 import { findRoom, type Jobs, jobsFor, type Level, levelOf, type Survey, survey } from "./survey.ts";
 
 // A delivery that the feeder would admit next is stored as `queued` from the start, which saves rewriting its row.
@@ -12,9 +12,6 @@ export interface AdmittedAtOnce extends Jobs {
 
 /** A batch may overfill the queue by this much work, since what is left of it would send the next batch the long way too. */
 const OVERFILL_MS = 200;
-
-const keyOf = ({ priority, tenant, notification, endpoint }: Lane): string =>
-  `${priority}/${notification}/${endpoint}/${tenant}`;
 
 /** As the feeder orders them: by priority, with the tenants interleaved. */
 function interleave(rows: readonly DeliveryRow[]): Admission[] {
@@ -45,8 +42,8 @@ async function admitOn(
   if (!found || (!isUrgent && found.state.queued >= found.fillTo) || isWanted(found, isUrgent)) return undefined;
 
   const older = found.scans.flatMap(({ lanes }) => lanes);
-  const byLane = groupBy(rows, keyOf);
-  for (const lane of older) byLane.delete(keyOf(lane));
+  const byLane = groupBy(rows, laneKey);
+  for (const lane of older) byLane.delete(laneKey(lane));
   const lanes = [...byLane.values()].map(
     (own): ReadyLane => ({ size: own.length, wasLast: false, ...laneOf(own[0] as DeliveryRow) }),
   );
@@ -61,7 +58,7 @@ async function admitOn(
           capacitiesOf,
         ).grants,
     )
-    .flatMap((grant) => byLane.get(keyOf(grant))?.slice(0, grant.count) ?? []);
+    .flatMap((grant) => byLane.get(laneKey(grant))?.slice(0, grant.count) ?? []);
   if (admitted.length === 0) return undefined;
   for (const row of admitted) row.state = "queued";
   found.state.queued += admitted.length;

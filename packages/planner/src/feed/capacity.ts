@@ -90,7 +90,8 @@ const WHOLE_QUEUE = "queue";
 const SLOW_HOLDERS = "slow";
 
 const probeKey = (hold: Hold): string => `probe/${scopeKey(hold)}`;
-const laneKey = ({ tenant, notification, endpoint }: Lane): string => `lane/${notification}/${endpoint}/${tenant}`;
+export const laneKey = ({ priority, tenant, notification, endpoint }: Lane): string =>
+  `lane/${priority}/${notification}/${endpoint}/${tenant}`;
 const holderKey = (lane: Lane): string => slotHolder(lane, lane.priority === PRIORITY.urgent);
 
 export function findCapacities(situation: Situation): CapacitiesOf {
@@ -112,8 +113,8 @@ export function findCapacities(situation: Situation): CapacitiesOf {
   const slowLanes = new Set(situation.inFlight.filter((it) => it.slow > 0 && 2 * it.slow >= it.sending).map(laneKey));
   const inFlight = new Map<string, typeof NONE>();
   const countIn = (key: string): typeof NONE => inFlight.get(key) ?? NONE;
-  for (const lane of situation.inFlight) {
-    const choice = choiceFor(lane);
+  const inFlightChoices = new Map(situation.inFlight.map((lane) => [lane, choiceFor(lane)]));
+  for (const [lane, choice] of inFlightChoices) {
     const atProvider = choice ? [rateKey(choice), ...choice.probes.map(probeKey)] : [];
     const ifSlow = slowHolders.has(holderKey(lane)) ? [SLOW_HOLDERS, laneKey(lane)] : [];
     const ifPaced = pacedEndpoints.size > 0 ? [endpointRateKey(lane)] : [];
@@ -161,8 +162,11 @@ export function findCapacities(situation: Situation): CapacitiesOf {
     let size = slotsToFill(providerRateKey(channel, provider), limit, reachesFar);
     if (batchSize > 1) {
       // Each worker forms batches of its own. Their members wait in its slots, of which other providers need a share.
-      const providers = (): (ProviderSettings | undefined)[] => everyone.map((it) => choiceFor(it)?.provider);
-      providerCount ??= new Set(providers().flatMap((it) => (it ? providerRateKey(channel, it) : []))).size;
+      providerCount ??= new Set(
+        [...choices.values(), ...inFlightChoices.values()].flatMap((it) =>
+          it ? providerRateKey(channel, it.provider) : [],
+        ),
+      ).size;
       const workers = Math.ceil(slots / situation.channel.concurrency);
       const share = Math.ceil((slots - spareSlots(slots)) / providerCount);
       size = Math.max(size, Math.min(size * batchSize * workers, share));

@@ -1,13 +1,9 @@
-import type { BatchCall, Channel, Outcome, Provider } from "@postrider/core";
+import type { BatchCall, BatchOutcome, Channel, Outcome, Provider, Unaccepted } from "@postrider/core";
 import { withCleanDetail } from "../detail.ts";
 import type { Secret } from "../options.ts";
-import type { Unaccepted } from "../transport.ts";
 import { jsonPost } from "./client.ts";
 import { type Exchanged, type HttpRequest, MAX_REPLY_BYTES, type Reply } from "./exchange.ts";
 import { failureOf, isSuccess } from "./replies.ts";
-
-/** An outcome for each message, or one for the whole request. */
-export type BatchOutcome = Outcome[] | Unaccepted;
 
 /** A message's part of a reply is about 200 bytes, but a refusal may list its addresses. */
 const REPLY_BYTES_PER_MESSAGE = 4 * 1024;

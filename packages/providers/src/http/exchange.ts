@@ -1,4 +1,4 @@
-import type { Unaccepted } from "../transport.ts";
+import type { Unaccepted } from "@postrider/core";
 
 export interface HttpRequest {
   url: URL;

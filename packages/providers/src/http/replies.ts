@@ -1,8 +1,7 @@
-import { type Failure, type HoldScope, type Outcome, SECOND } from "@postrider/core";
+import { type Failure, type HoldScope, type Outcome, SECOND, type Unaccepted } from "@postrider/core";
 import type { z } from "zod";
 import { withCleanDetail } from "../detail.ts";
 import type { Secret } from "../options.ts";
-import type { Unaccepted } from "../transport.ts";
 import type { Exchanged, Reply } from "./exchange.ts";
 
 export function outcomeOf(exchanged: Exchanged, read: (reply: Reply) => Outcome, secrets: readonly Secret[]): Outcome {

@@ -1,22 +1,25 @@
-import type { Envelope, Settings } from "@postrider/core";
+import type { Settings } from "@postrider/core";
 import { type SQL, sql } from "drizzle-orm";
 import { only, type Queryable } from "../connection/db.ts";
 import { delivery, hold, NOW, outbox, rate, scheduledEvent } from "../schema/index.ts";
 import { anyDelivery, exists, inStage, inState, jsonValue } from "../sql/expressions.ts";
-import { result, statement } from "../sql/statement.ts";
+import { pick, type RowOf, result, statement } from "../sql/statement.ts";
 import { iso, milliseconds } from "../sql/time.ts";
 import { SCHEDULED_AND_DUE, UNPLANNED, unplanned } from "./scheduled-events.ts";
 import { CHORES } from "./watch.ts";
 
 // For the testing kit, which has to know when the pipeline has come to rest. These read whole tables.
 
-/** `dueAt` is set for a topic's event that waits for its time. */
-export function listWaitingEvents(db: Queryable): Promise<{ envelope: Envelope; dueAt: string | null }[]> {
-  const fields = {
-    envelope: sql<Envelope>`${unplanned.envelope} || jsonb_build_object('notification', ${unplanned.notification})`,
-    dueAt: iso(unplanned.dueAt),
-  };
-  return db.run(statement`select ${result(fields)} from ${UNPLANNED} order by ${unplanned.seq}`);
+const WAITING_EVENT = {
+  ...pick(unplanned, "notification", "envelope"),
+  /** Set for a topic's event that waits for its time. */
+  dueAt: iso(unplanned.dueAt),
+};
+
+export type WaitingEvent = RowOf<typeof WAITING_EVENT>;
+
+export function listWaitingEvents(db: Queryable): Promise<WaitingEvent[]> {
+  return db.run(statement`select ${result(WAITING_EVENT)} from ${UNPLANNED} order by ${unplanned.seq}`);
 }
 
 const IS_SENDING = anyDelivery(inStage("in_flight"));

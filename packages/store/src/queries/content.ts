@@ -1,10 +1,17 @@
 import { type SQL, sql } from "drizzle-orm";
 import { alias, type PgColumn } from "drizzle-orm/pg-core";
+import { encryptedContentOf } from "../encryption/values.ts";
 import { event, send } from "../schema/index.ts";
 import { commas, pick } from "../sql/statement.ts";
 
 /** The columns that `contentOf` brings into a query. */
 export const content = alias(event, "content");
+
+/** What to select for the payload, which `decryptContent` or `requireContent` then opens. */
+export const STORED_PAYLOAD = {
+  ...pick(content, "payload", "version", "settled"),
+  encrypted: encryptedContentOf(content),
+};
 
 type Holder = Record<"eventId" | "payload" | "version" | "encrypted", PgColumn>;
 

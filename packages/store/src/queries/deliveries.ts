@@ -2,14 +2,14 @@ import { type Channel, DAY, type DeliveryRef, type State, shown } from "@postrid
 import { and, eq, not, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/pg-core";
 import type { Db, Queryable } from "../connection/db.ts";
-import { encryptedContentOf, requireContent } from "../encryption/values.ts";
+import { requireContent } from "../encryption/values.ts";
 import { attempt } from "../schema/attempts.ts";
 import { delivery, NOW, send, sensitiveNotification } from "../schema/index.ts";
 import { exists, inStage, inState, isAmong, isAny, matching } from "../sql/expressions.ts";
 import { jsonObject, omit, oneRow, pick, type RowOf, result, statement } from "../sql/statement.ts";
 import { ago, epochMs, iso, msSince } from "../sql/time.ts";
 import { addressSourcesOf, showAddress } from "./address-marks.ts";
-import { content, contentOf } from "./content.ts";
+import { contentOf, STORED_PAYLOAD } from "./content.ts";
 
 export const itsSend = alias(send, "its_send");
 
@@ -81,12 +81,9 @@ export function isSensitive(row: Record<"sensitive" | "notification", SQLWrapper
 
 /** Null once erased, and always for a sensitive notification. */
 export async function findVisiblePayload(db: Queryable, sendId: string): Promise<unknown> {
-  const fields = { json: sql<string>`${content.payload}::text`, encrypted: encryptedContentOf(content) };
-  const [found] = await db.run(statement`select ${result(fields)} from ${send} cross join ${contentOf()}
+  const [found] = await db.run(statement`select ${result(STORED_PAYLOAD)} from ${send} cross join ${contentOf()}
     where ${and(eq(send.id, sendId), not(isSensitive(send)), not(send.erased))}`);
-  return found
-    ? requireContent(db.keys, { payload: JSON.parse(found.json), encrypted: found.encrypted }).payload
-    : null;
+  return found ? requireContent(db.keys, found).payload : null;
 }
 
 /** In the order of their ids, so that two writers cannot deadlock. It can be awaited, or used as a subquery. */

@@ -2,13 +2,13 @@ import type { Channel } from "@postrider/core";
 import { and, eq, not, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/pg-core";
 import type { Db, Queryable } from "../connection/db.ts";
-import { decryptContent, encryptedContentOf, frozenPlace, type MaybeUnreadable } from "../encryption/values.ts";
+import { decryptContent, frozenPlace, type MaybeUnreadable } from "../encryption/values.ts";
 import { delivery, type Frozen, frozenMessage, send } from "../schema/index.ts";
 import { inState, isAny, matching } from "../sql/expressions.ts";
 import { recordset } from "../sql/recordset.ts";
 import { assign, input, insertInto, oneRow, overwrite, pick, type RowOf, result, statement } from "../sql/statement.ts";
 import { isCancelled } from "./cancellations.ts";
-import { content, contentOf } from "./content.ts";
+import { contentOf, STORED_PAYLOAD } from "./content.ts";
 
 const given = recordset("given", { ...pick(delivery, "id", "claim"), ...pick(frozenMessage, "frozen", "batchKey") });
 const locked = alias(delivery, "locked");
@@ -39,12 +39,10 @@ export async function dropFrozen(tx: Queryable, ids: readonly string[]): Promise
   await tx.delete(frozenMessage).where(isAny(frozenMessage.deliveryId, ids));
 }
 
-const ITEM = { ...pick(content, "payload", "version", "settled"), encrypted: encryptedContentOf(content) };
-
 const itsDelivery = matching(delivery, { sendId: send.id, channel: input("channel", "text") });
 const IS_DIGESTED = sql`(select ${inState("digested")} from ${delivery} where ${itsDelivery})`;
 
-const LIST_ITEMS = statement`select ${result(ITEM)} from ${send} cross join ${contentOf()}
+const LIST_ITEMS = statement`select ${result(STORED_PAYLOAD)} from ${send} cross join ${contentOf()}
   where ${and(eq(send.digestId, input("digestId", "uuid")), IS_DIGESTED, not(isCancelled(send)))}
   order by ${send.dueAt}, ${send.id}`;
 
@@ -52,6 +50,6 @@ export async function listDigestItems(
   db: Db,
   digestId: string,
   channel: Channel,
-): Promise<(RowOf<typeof ITEM> & MaybeUnreadable)[]> {
+): Promise<(RowOf<typeof STORED_PAYLOAD> & MaybeUnreadable)[]> {
   return (await db.byIndex.run(LIST_ITEMS, { digestId, channel })).map((item) => decryptContent(db.keys, item));
 }

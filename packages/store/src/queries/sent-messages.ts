@@ -2,13 +2,13 @@ import { DecryptionError } from "@postrider/core";
 import { and, eq, not, sql } from "drizzle-orm";
 import type { Queryable } from "../connection/db.ts";
 import { decryptProfile, recipientPlace, sendPlace } from "../encryption/profiles.ts";
-import { decryptFrozen, encryptedContentOf, requireContent } from "../encryption/values.ts";
+import { decryptFrozen, requireContent } from "../encryption/values.ts";
 import { attempt } from "../schema/attempts.ts";
 import { delivery, type Frozen, frozenMessage, note, recipient, send, tenant } from "../schema/index.ts";
 import { exists, inState, matching } from "../sql/expressions.ts";
 import { lookUp, pick, type RowOf, result, statement } from "../sql/statement.ts";
 import { epochMs } from "../sql/time.ts";
-import { content, contentOf } from "./content.ts";
+import { contentOf, STORED_PAYLOAD } from "./content.ts";
 import { isSensitive } from "./deliveries.ts";
 
 // What a delivery's message can be made again from.
@@ -49,16 +49,14 @@ export async function findMessageSources(db: Queryable, id: string): Promise<Mes
   };
 }
 
-const PAYLOAD = { ...pick(content, "payload", "version", "settled"), encrypted: encryptedContentOf(content) };
-
 /** A send's payload, or those of a digest's items on this channel in order. None is erased or sensitive. */
 export async function listVisiblePayloads(
   db: Queryable,
   { sendId, digest, channel }: { sendId: string; digest: boolean; channel: string },
-): Promise<RowOf<typeof PAYLOAD>[]> {
+): Promise<RowOf<typeof STORED_PAYLOAD>[]> {
   const isDigested = sql`(select ${inState("digested")} from ${delivery} where ${matching(delivery, { sendId: send.id, channel })})`;
   const theirs = digest ? and(eq(send.digestId, sendId), isDigested) : eq(send.id, sendId);
-  const rows = await db.run(statement`select ${result(PAYLOAD)} from ${send} cross join ${contentOf()}
+  const rows = await db.run(statement`select ${result(STORED_PAYLOAD)} from ${send} cross join ${contentOf()}
     where ${and(theirs, not(send.erased), not(isSensitive(send)))} order by ${send.dueAt}, ${send.id}`);
   return rows.map((row) => requireContent(db.keys, row));
 }

@@ -6,6 +6,9 @@ import { identifier, instant, jsonb, NOW, postrider } from "./columns.ts";
 // There are no foreign keys, because each would cost a lookup and a row lock on the hot path. Retention and erasure
 // remove a send with everything that refers to it.
 
+/** An envelope's notification and tenant are read from their own columns. */
+export type OutboxEnvelope = Omit<Envelope, "notification" | "tenant">;
+
 /** Events that `postrider.publish` has appended, until a planner takes them. */
 export const outbox = postrider.table(
   "outbox",
@@ -21,7 +24,7 @@ export const outbox = postrider.table(
     tenant: identifier("tenant").notNull(),
     /** The last subscriber that a topic's fan-out has reached. */
     fannedOutTo: identifier("fanned_out_to"),
-    envelope: jsonb("envelope").$type<Envelope>().notNull(),
+    envelope: jsonb("envelope").$type<OutboxEnvelope>().notNull(),
   },
   (t) => [primaryKey({ name: "outbox_pkey", columns: [t.notification, t.tenant, t.seq] })],
 );
@@ -39,7 +42,7 @@ export const scheduledEvent = postrider.table(
     weight: integer("weight").notNull(),
     notification: identifier("notification").notNull(),
     tenant: identifier("tenant").notNull(),
-    envelope: jsonb("envelope").$type<Envelope>().notNull(),
+    envelope: jsonb("envelope").$type<OutboxEnvelope>().notNull(),
   },
   (t) => [
     index("scheduled_event_due").on(t.dueAt),

@@ -7,7 +7,7 @@ import { recordset } from "../sql/recordset.ts";
 import { assign, pick, result, statement } from "../sql/statement.ts";
 import { afterAcceptance, racingOptOuts, type Settled, type Settlement } from "./settle.ts";
 
-// The commonest case of the transition `settle`, in less than half of the work: one update, and no row for the attempt.
+// The commonest case of the transition `settle`, done more cheaply: one update, and no row for the attempt.
 
 /** Whether a first claim made one call, which was accepted with no word that would have to be kept. */
 export function isPlainAcceptance(

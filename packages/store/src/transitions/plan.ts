@@ -53,7 +53,7 @@ export const INSERT_SENDS = sql`${insertInto(send, { ...sendValues, reviewAt, pa
 export const INSERT_DELIVERIES = sql`${insertInto(delivery, { ...deliveries.fields, admission })} from ${deliveries}`;
 
 export function inputsOfSends({ sends: rows, lone, firstReviewMs }: PlannedRows): Record<string, unknown> {
-  return { ...sends.bind(rows.map((row) => Object.assign(row, lone.get(row.eventId ?? "")))), firstReviewMs };
+  return { ...sends.bind(rows.map((row) => ({ ...row, ...lone.get(row.eventId ?? "") }))), firstReviewMs };
 }
 
 export const inputsOfDeliveries = deliveries.bind;

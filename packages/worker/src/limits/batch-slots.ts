@@ -3,13 +3,13 @@ import { RATE_WINDOW_MS, type RateLimit } from "@postrider/core";
 import type { Runtime } from "@postrider/runtime";
 import { bookSlots } from "@postrider/store";
 import { retryUntilStored } from "../write-batcher.ts";
-import { HORIZON_MS, intervalOf } from "./rate-limiter.ts";
+import { HORIZON_MS, intervalOf, type NoRoom, stayAwayMs } from "./rate-limiter.ts";
 
 /** A large request takes longer to arrive than a small one, and one that is throttled costs a whole batch its turn. */
 const MOST_SLACK_MS = 30;
 
 /** `at` is by this process's monotonic clock. */
-export type BatchSlot = { kind: "slot"; at: number } | { kind: "wait"; reason: null; delayMs: number };
+export type BatchSlot = { kind: "slot"; at: number } | NoRoom;
 
 /** `urgent` aborts when urgent work joins the batch. */
 export type BookBatchSlot = (key: string, limit: RateLimit, urgent: AbortSignal) => Promise<BatchSlot>;
@@ -29,8 +29,7 @@ export function batchSlots({ db, log }: Runtime): BookBatchSlot {
       const { granted = 0, waitMs = 0 } = booking ?? {};
       const now = performance.now();
       if (granted) return { kind: "slot", at: now + waitMs };
-      if (waitMs > HORIZON_MS || now > giveUpAt)
-        return { kind: "wait", reason: null, delayMs: Math.max(1, waitMs - HORIZON_MS / 2) };
+      if (waitMs > HORIZON_MS || now > giveUpAt) return { kind: "wait", reason: null, delayMs: stayAwayMs(waitMs) };
       // The jitter lets the workers take turns.
       await sleep(waitMs - nearMs + Math.random() * 20, undefined, { signal: urgent }).catch(() => {});
     }

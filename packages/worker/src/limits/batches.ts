@@ -3,7 +3,7 @@ import { type Channel, MINUTE, type Outcome, type ProviderSettings, providerRate
 import { assemble, type Member } from "./batch-assembly.ts";
 import type { BatchSlot, BookBatchSlot } from "./batch-slots.ts";
 import { signalsOutage } from "./blame.ts";
-import { intervalOf } from "./rate-limiter.ts";
+import { intervalOf, type NoRoom } from "./rate-limiter.ts";
 
 /** Members are claimed this long before their slot, so that the request is ready when it comes. */
 const LEAD_MS = 100;
@@ -21,7 +21,7 @@ export interface Membership<Item> extends Member<Item> {
   awaitSlot(): Promise<void>;
 }
 
-type Joined<Item> = Membership<Item> | Extract<BatchSlot, { kind: "wait" }>;
+type Joined<Item> = Membership<Item> | NoRoom;
 
 export interface Batches<Item> {
   /** Whether deliveries should share this provider's requests now. */

@@ -1,4 +1,4 @@
-import { type ChannelSettings, hasEndpoints } from "@postrider/core";
+import { type ChannelSettings, ENOUGH_SPARE, hasEndpoints } from "@postrider/core";
 import { type Line, waitInLine } from "./line.ts";
 
 /** How long a job holds its place in the worker while waiting for a provider or endpoint to answer someone else. */
@@ -51,7 +51,7 @@ export function createConcurrencyLimit({ channel, concurrency }: ChannelSettings
   const peers = new Map<string, Peer>();
   const tenth = Math.ceil(concurrency / 10);
   const onTrust = Math.max(tenth, Math.min(10, Math.ceil(concurrency / 2)));
-  const most = Math.max(1, concurrency - Math.min(tenth, 10));
+  const most = Math.max(1, concurrency - Math.min(tenth, ENOUGH_SPARE));
 
   function hasRoom(peer: Peer): boolean {
     if (peer.failures > 0 && peer.onTrial) return false;

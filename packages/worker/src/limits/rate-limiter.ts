@@ -21,6 +21,12 @@ const HEADROOM = 1.02;
 
 export const intervalOf = (limit: RateLimit): number => (HEADROOM * limit.per) / limit.max;
 
+/** A slot that is too far off to wait for. */
+export type NoRoom = { kind: "wait"; reason: null; delayMs: number };
+
+/** How long to stay away from a slot that comes in `waitMs`, so as to be back when it is well within the horizon. */
+export const stayAwayMs = (waitMs: number): number => Math.max(1, waitMs - HORIZON_MS / 2);
+
 /** Each resolves with 0 once the call may be made, or at once with how long to stay away. */
 export interface RateLimiter {
   forTenant(tenant: string, urgent: boolean): Promise<number>;
@@ -67,7 +73,7 @@ export function createRateLimiter(
     const slot = await line({ id: String(bookingsMade++), key, intervalMs: intervalOf(limit) });
     const waitMs = (slot?.at ?? 0) - performance.now();
     onWait?.(waitMs);
-    if (!slot?.granted) return Math.max(1, waitMs - HORIZON_MS / 2);
+    if (!slot?.granted) return stayAwayMs(waitMs);
     if (waitMs >= 1) await awaitSlot(key, waitMs, urgent);
     return 0;
   }

@@ -7,8 +7,8 @@ import { separateCopies } from "./copies.ts";
 
 /** Makes a message's record of a call, and tells the fleet what the answer says of the provider. */
 export async function readAnswer(
-  { attempt, provider, message, address, scope, probes }: Outgoing,
-  { outcome: said, durationMs, frozen, isEcho, batchLimit }: Called,
+  { attempt, provider, message, address, scope, probes, frozen }: Outgoing,
+  { outcome: said, durationMs, isEcho, batchLimit }: Called,
   target: Pick<Target, "address" | "part" | "permit">,
 ): Promise<Answer> {
   const { worker, claimed } = attempt;

@@ -1,4 +1,4 @@
-import { mayBeOneMembers, type Outcome, smallerBatch } from "@postrider/core";
+import { mayBeOneMembers, smallerBatch, type Unaccepted } from "@postrider/core";
 import { sendBatchThrough, sendThrough } from "../adapter.ts";
 import { type Attempt, type Called, NEXT_TURN, type Outgoing, type Wait } from "../attempt.ts";
 import { LEASE_MARGIN_MS } from "../context.ts";
@@ -10,7 +10,7 @@ function timeoutFor({ worker, claimed }: Attempt): number {
   return timeLeft < timeout / 2 ? 0 : Math.min(timeout, timeLeft);
 }
 
-export async function requestOne({ attempt, provider, message, frozen }: Outgoing): Promise<Called | Wait> {
+export async function requestOne({ attempt, provider, message }: Outgoing): Promise<Called | Wait> {
   const { worker, claimed } = attempt;
   const timeoutMs = timeoutFor(attempt);
   if (timeoutMs === 0) return NEXT_TURN;
@@ -18,13 +18,13 @@ export async function requestOne({ attempt, provider, message, frozen }: Outgoin
   const limits = { timeoutMs, traceparent: claimed.traceparent };
   const outcome = await sendThrough(provider.adapter, message, worker.ownStore, limits);
   if (provider.batchSize) worker.batches.learn(provider, outcome, false);
-  return { kind: "called", outcome, durationMs: Math.round(performance.now() - startedAt), frozen };
+  return { kind: "called", outcome, durationMs: Math.round(performance.now() - startedAt) };
 }
 
 type Shared = Pick<Called, "outcome" | "batchLimit">;
 
 /** What the failure of a whole request means for each member. The provider's words go to none, since they may quote another. */
-function share(failure: Exclude<Outcome, { kind: "accepted" }>, members: readonly Outgoing[]): Shared {
+function failureOfEach(failure: Unaccepted, members: readonly Outgoing[]): Shared {
   const senders = new Set(members.map(({ scope }) => `${scope.sender}/${scope.tenant}`));
   const detail = `in a batch of ${members.length}`;
   if (!mayBeOneMembers(failure, senders.size === 1)) return { outcome: { ...failure, detail } };
@@ -47,12 +47,11 @@ export async function requestBatch(members: readonly Outgoing[], idempotencyKey:
   const isWhole = !Array.isArray(said);
   attempt.worker.batches.learn(provider, isWhole ? said : { kind: "accepted" }, isWhole);
   const shares = isWhole
-    ? new Array<Shared>(members.length).fill(share(said, members))
+    ? new Array<Shared>(members.length).fill(failureOfEach(said, members))
     : said.map((outcome) => ({ outcome }));
   return shares.map((shared, place) => ({
     kind: "called",
     durationMs,
-    frozen: members[place]?.frozen,
     isEcho: isWhole && place > 0,
     ...shared,
   }));
