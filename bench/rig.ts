@@ -9,6 +9,8 @@ import { forkChild } from "./child.ts";
 /** Everything else is at Postgres's defaults, so `fsync` and `synchronous_commit` are on. */
 export const POSTGRES_SETTINGS = { shared_buffers: "1GB", max_wal_size: "4GB" };
 
+const IMAGE_OPTIONS = readFileSync(`${ROOT}infra/Dockerfile`, "utf8").match(/(?<=^ENV NODE_OPTIONS=).*/m) ?? [];
+
 export const ADMIN_TOKEN = "the-benchmark-admin-token-on-loopback";
 
 /** A run whose receiver and records disagree proves nothing. */
@@ -75,7 +77,7 @@ interface FleetOptions {
   emailApi?: boolean;
   /** Where that stand-in is on the receiver, which makes some paths slow or limited. */
   apiPath?: string;
-  /** Gives the planner and the workers the heaps that Node gives itself in containers of 512 MiB and 1 GiB. */
+  /** Gives the planner and the workers the heaps that they have in the image, under limits of 512 MiB and 1 GiB. */
   contained?: boolean;
   /** The planner also serves the admin API. */
   admin?: boolean;
@@ -115,7 +117,8 @@ async function install(rig: Rig, url: string) {
         admin ? ["planner", "--admin-port", "0"] : ["planner"],
         ...Array.from({ length: workers }, () => ["worker", channel]),
       ];
-      const heapOf = (role: string) => (contained ? [`--max-old-space-size=${role === "planner" ? 256 : 512}`] : []);
+      const heapOf = (role: string) =>
+        contained ? [...IMAGE_OPTIONS, `--max-old-space-size=${role === "planner" ? 256 : 512}`] : [];
       roles = await Promise.all(
         commands.map((args) => startRole(args, { ...options, nodeArgs: [...nodeArgs, ...heapOf(args[0])] })),
       );

@@ -15,6 +15,8 @@ RUN npm ci --ignore-scripts && npm run build && npm prune --omit=dev --ignore-sc
 
 FROM node:24-slim
 ENV NODE_ENV=production
+# Node sizes its space for young objects by the memory limit: slow under a small limit, and wasteful with none.
+ENV NODE_OPTIONS=--max-semi-space-size=32
 COPY --from=build /opt/postrider/package.json /opt/postrider/LICENSE /opt/postrider/
 COPY --from=build /opt/postrider/node_modules /opt/postrider/node_modules
 COPY --from=build /opt/postrider/dist /opt/postrider/dist

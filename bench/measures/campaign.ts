@@ -5,7 +5,10 @@ import { type Installation, quantile, type Rig, type Role, usageOf, VoidRun, wit
 import type { Figures, Measure } from "./measure.ts";
 
 const MILLION = 1_000_000;
-const LIMITED = { perSecond: 500 };
+/** With no limit on its heap, a process's peak says more of the machine's size than of the work. */
+const CONTAINED = { contained: true };
+const LIMITED = { ...CONTAINED, perSecond: 500 };
+const PROBES = 150;
 const URGENT = { notification: "login_code" };
 
 export const unplanned = async ({ sql }: Installation, notification = "campaign") =>
@@ -62,7 +65,7 @@ function smallPeaks(rig: Rig, publish: Publish) {
     await publish(rig, installation, MILLION / 10);
     const found = await peaks(
       rig,
-      await installation.start(),
+      await installation.start(CONTAINED),
       async () => (await rig.receiver.ask("count")) < MILLION / 10,
     );
     await installation.reconcile();
@@ -78,9 +81,9 @@ function behindCampaign(publish: Publish): Measure {
     async run(rig) {
       const small = await smallPeaks(rig, publish);
       return withInstallation(rig, async (installation) => {
-        await installation.start();
+        await installation.start(CONTAINED);
         await warmUp(rig, installation);
-        const idle = await probe(rig, installation, 100, URGENT);
+        const idle = await probe(rig, installation, PROBES, URGENT);
         const figures: Figures = {
           "idle p50, ms": quantile(idle, 0.5),
           "idle p95, ms": quantile(idle, 0.95),
@@ -88,7 +91,7 @@ function behindCampaign(publish: Publish): Measure {
         };
         async function measure(phase: string) {
           await rig.receiver.heard((await rig.receiver.ask("count")) + 1000);
-          const p95 = quantile(await probe(rig, installation, 60, URGENT), 0.95);
+          const p95 = quantile(await probe(rig, installation, PROBES, URGENT), 0.95);
           if ((await unplanned(installation)) !== phase.includes("outbox"))
             throw new VoidRun(`the campaign was no longer ${phase}`);
           figures[`${phase}: p95, ms`] = p95;
@@ -99,7 +102,7 @@ function behindCampaign(publish: Publish): Measure {
         await publish(rig, installation, MILLION);
         await installation.start(LIMITED);
         await measure("in the outbox, rate-limited");
-        const roles = await installation.start();
+        const roles = await installation.start(CONTAINED);
         await measure("in the outbox");
         await peaks(rig, roles, () => unplanned(installation)).then((large) => {
           for (const part of parts) {
