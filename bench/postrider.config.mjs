@@ -55,8 +55,9 @@ const besideNeighbours = [
 ];
 
 const from = "shop@example.com";
+const rateLimit = perSecond && { max: perSecond, per: "1s" };
 const mailer = emailApi
-  ? resend({ baseUrl: httpUrl + apiPath, apiKey: "key", from, rateLimit: { max: perSecond ?? 100_000, per: "1s" } })
+  ? resend({ baseUrl: httpUrl + apiPath, apiKey: "key", from, rateLimit })
   : smtp({ url: smtpUrl, from });
 
 export default defineConfig({
@@ -73,7 +74,7 @@ export default defineConfig({
     email: { concurrency, providers: [mailer] },
     webhook: {
       concurrency,
-      providers: [webhook({ allowPrivateAddresses: true, rateLimit: perSecond && { max: perSecond, per: "1s" } })],
+      providers: [webhook({ allowPrivateAddresses: true, rateLimit })],
     },
   },
 });

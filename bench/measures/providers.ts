@@ -7,9 +7,9 @@ const EMAILS = 2500;
 const URGENT = 20;
 
 /** From a cold start, through a stand-in for Resend that takes 300 ms and refuses a third request in any second. */
-function sendCampaign(rig: Rig, workers: number, concurrency: number) {
+function sendCampaign(rig: Rig, workers: number, concurrency: number, perSecond?: number) {
   return withInstallation(rig, async (installation) => {
-    const resend = { channel: "email", emailApi: true, apiPath: "/slow/limited", perSecond: 2 };
+    const resend = { channel: "email", emailApi: true, apiPath: "/slow/limited", perSecond };
     await installation.start({ ...resend, workers, concurrency });
     const count = (EMAILS * concurrency) / DEFAULT_CONCURRENCY;
     await commitMany(rig, installation, { count, notification: "letter" });
@@ -29,13 +29,14 @@ function sendCampaign(rig: Rig, workers: number, concurrency: number) {
 export const batches: Measure = {
   async run(rig) {
     const figures: Figures = {};
-    for (const [workers, concurrency] of [
+    for (const [workers, concurrency, perSecond] of [
+      [1, DEFAULT_CONCURRENCY, 2],
+      [4, DEFAULT_CONCURRENCY, 2],
+      [1, 125, 2],
       [1, DEFAULT_CONCURRENCY],
-      [4, DEFAULT_CONCURRENCY],
-      [1, 125],
     ]) {
-      for (const [name, value] of Object.entries(await sendCampaign(rig, workers, concurrency)))
-        figures[`${workers} × ${concurrency} slots: ${name}`] = value;
+      for (const [name, value] of Object.entries(await sendCampaign(rig, workers, concurrency, perSecond)))
+        figures[`${workers} × ${concurrency} slots${perSecond ? "" : ", no rateLimit"}: ${name}`] = value;
     }
     return figures;
   },

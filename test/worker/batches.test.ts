@@ -203,17 +203,22 @@ test("a batch that is known not to be taken goes again, and is one failure and n
   expect(fleet.logs()).not.toContain("circuit_open");
 });
 
-test("with no rateLimit, batches begin once the provider throttles", async () => {
+test("with no rateLimit, batches begin once the provider throttles, at a pace that it takes", async () => {
   await fleet.publish(...events(20, "unlimited", "free"));
   await allReach("free-%", { accepted: 20 });
   expect(batches()).toEqual([]);
 
-  const refusals = [{ status: 429, headers: { "retry-after": "1" }, body: { name: "rate_limit_exceeded" } }];
-  answer((call) => refusals.pop() ?? take(call));
-  await fleet.publish(...events(200, "unlimited", "slowed"));
-  await allReach("slowed-%", { accepted: 200 });
-  expect(sent).toHaveLength(220);
-  expect(batches().length).toBeGreaterThan(0);
+  const takenAt = [];
+  answer((call) => {
+    if (Date.now() - (takenAt.at(-2) ?? 0) < 1000)
+      return { status: 429, headers: { "retry-after": "1" }, body: { name: "rate_limit_exceeded" } };
+    takenAt.push(Date.now());
+    return take(call);
+  });
+  await fleet.publish(...events(150, "unlimited", "slowed"));
+  await allReach("slowed-%", { accepted: 150 });
+  expect(sent).toHaveLength(170);
+  expect(takenAt.length).toBeLessThan(30);
 });
 
 test("a tenant's own account has batches of its own", async () => {

@@ -1,8 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Channel, MINUTE, type Outcome, type ProviderSettings, providerRateKey } from "@postrider/core";
+import {
+  type Channel,
+  MINUTE,
+  type Outcome,
+  type ProviderSettings,
+  providerRateKey,
+  type RateLimit,
+} from "@postrider/core";
 import { assemble, type Member } from "./batch-assembly.ts";
 import type { BatchSlot, BookBatchSlot } from "./batch-slots.ts";
 import { signalsOutage } from "./blame.ts";
+import { createLearnedLimit, type LearnedLimit } from "./learned-limit.ts";
 import { intervalOf, type NoRoom } from "./rate-limiter.ts";
 
 /** Members are claimed this long before their slot, so that the request is ready when it comes. */
@@ -47,8 +55,9 @@ interface Account<Item> {
   nextRequestAt: number;
   /** A batch met an outage. Until there is an answer, a request puts only one message in doubt. */
   isFailing: boolean;
-  /** Deliveries have lately had to wait for its rate, by our limit or by its own. */
+  /** Deliveries have lately had to wait for its rate. */
   scarceUntil: number;
+  learned: LearnedLimit;
 }
 
 /** Lets the deliveries that wait for a provider's rate wait for the same slot. */
@@ -61,13 +70,22 @@ export function createBatches<Item>(channel: Channel, book: BookBatchSlot): Batc
     if (known) return known;
     if (accounts.size >= MAX_REMEMBERED)
       for (const [idle, it] of accounts) if (it.forming.size === 0) accounts.delete(idle);
-    const account: Account<Item> = { forming: new Map(), nextRequestAt: 0, isFailing: false, scarceUntil: 0 };
+    const account: Account<Item> = {
+      forming: new Map(),
+      nextRequestAt: 0,
+      isFailing: false,
+      scarceUntil: 0,
+      learned: createLearnedLimit(),
+    };
     accounts.set(key, account);
     return account;
   }
 
+  const limitOf = (provider: ProviderSettings): RateLimit | undefined =>
+    accountOf(provider).learned.current() ?? provider.rateLimit;
+
   async function findSlot(provider: ProviderSettings, most: number, batch: Forming<Item>): Promise<BatchSlot> {
-    const { rateLimit } = provider;
+    const rateLimit = limitOf(provider);
     const { signal } = batch.urgent;
     const key = providerRateKey(channel, provider);
     const slot: BatchSlot = rateLimit ? await book(key, rateLimit, signal) : { kind: "slot", at: 0 };
@@ -96,7 +114,8 @@ export function createBatches<Item>(channel: Channel, book: BookBatchSlot): Batc
     const awaitSlot = async (): Promise<void> => {
       const now = performance.now();
       const at = Math.max(now, slot.at, account.nextRequestAt);
-      account.nextRequestAt = at + (provider.rateLimit ? provider.rateLimit.per / provider.rateLimit.max : 0);
+      const rateLimit = limitOf(provider);
+      account.nextRequestAt = at + (rateLimit ? rateLimit.per / rateLimit.max : 0);
       if (at - now >= 1) await sleep(at - now);
     };
     for (const [place, member] of assemble<Item>(batch.waiting.length, slot.at).entries())
@@ -106,7 +125,8 @@ export function createBatches<Item>(channel: Channel, book: BookBatchSlot): Batc
   return {
     areWanted(provider) {
       const { isFailing, scarceUntil } = accountOf(provider);
-      const isTight = provider.rateLimit !== undefined && intervalOf(provider.rateLimit) >= TIGHT_INTERVAL_MS;
+      const rateLimit = limitOf(provider);
+      const isTight = rateLimit !== undefined && intervalOf(rateLimit) >= TIGHT_INTERVAL_MS;
       return !isFailing && (isTight || scarceUntil > performance.now());
     },
     noteWait(provider, ms) {
@@ -126,7 +146,8 @@ export function createBatches<Item>(channel: Channel, book: BookBatchSlot): Batc
     learn(provider, outcome, wasWholeBatch) {
       const account = accountOf(provider);
       account.isFailing = signalsOutage(outcome) && (wasWholeBatch || account.isFailing);
-      if (outcome.kind === "throttled" && outcome.scope === "account") account.scarceUntil = performance.now() + MINUTE;
+      if (outcome.kind === "throttled" && outcome.scope === "account") account.learned.noteThrottle(provider.rateLimit);
+      if (outcome.kind === "accepted") account.learned.noteAcceptance();
     },
   };
 }
