@@ -60,7 +60,7 @@ async function sendSteadily(rig: Rig, installation: Installation, load: Load, wo
   work.then(end, end);
   const startedAt = now();
   let rounds = 0;
-  for (; working; await setTimeout(startedAt + ++rounds * EVERY_MS - now()))
+  for (; working; await setTimeout(Math.max(0, startedAt + ++rounds * EVERY_MS - now())))
     await commitMany(rig, installation, { tenant: "steady", ...load });
   return { sent: rounds * load.count, startedAt };
 }

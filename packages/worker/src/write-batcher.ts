@@ -88,7 +88,8 @@ export function batchWrites<Item extends { id: string }, Result extends { id: st
 function withRests<Item, Result>(write: (items: Item[]) => Promise<Result>): (items: Item[]) => Promise<Result> {
   let restUntil = 0;
   return async (items) => {
-    if (restUntil > performance.now()) await setTimeout(restUntil - performance.now());
+    const restMs = restUntil - performance.now();
+    if (restMs > 0) await setTimeout(restMs);
     const startedAt = performance.now();
     const result = await write(items);
     restUntil = performance.now() + Math.min(LONGEST_REST_MS, performance.now() - startedAt);
