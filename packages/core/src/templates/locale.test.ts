@@ -35,7 +35,7 @@ test.each([
   ["de", "de-CH", "de-CH"],
   ["de-CH", "de", "de-CH"],
   ["en", "de-CH", "en-CH"],
-  ["en-GB", "ja-JP", "en-GB"],
+  ["en-GB", "mn-MN", "en-GB"],
   ["zh", "zh-TW", "zh"],
   ["zh-Hant", "zh-HK", "zh-HK"],
   ["sr-Latn", "sr-BA", "sr-Latn-BA"],
