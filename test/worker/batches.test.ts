@@ -293,6 +293,30 @@ describe("in doubt", () => {
     expect(sent).toHaveLength(20);
   });
 
+  test("a member of a batch that was refused goes alone after a crash in its next claim, and the others go too", async () => {
+    const first = onFirstBatch(() => ({ status: 429, headers: { "retry-after": "600" } }));
+    const published = events(20, "mail", "lapsed");
+    await fleet.publish(...published);
+    const [key] = keysIn(await first);
+    await reaches(key, { state: "pending", reason: "throttled" });
+    // As a worker leaves it that dies between the claim and storing the message.
+    const [{ id }] = await fleet.deliveries(key);
+    const steps = [
+      "state = 'ready'",
+      "state = 'queued', reason = null",
+      "state = 'sending', claim = claim + 1, lease_until = postrider.now()",
+    ];
+    await fleet.sql(
+      `do $$ begin ${steps.map((it) => `update postrider.delivery set ${it} where id = '${id}';`).join(" ")} end $$`,
+    );
+    await until("the claim has lapsed", async () => !(await states("lapsed-%")).sending);
+    await advance(11 * MINUTE);
+    await allReach("lapsed-%", { accepted: 20 });
+
+    expect(sent.filter((it) => it.startsWith("lapsed")).sort()).toEqual(keysOf(published));
+    expect(keysIn(callsWith(key).at(-1))).toEqual([key]);
+  });
+
   test("it is repeated although its members' conditions are more than a worker asks at once", async () => {
     let largest = 0;
     answer((call) => {

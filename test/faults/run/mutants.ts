@@ -21,6 +21,8 @@ export const MUTANTS = [
     put: "$& return;",
     fault: "Redis emptied",
     shows: "lost",
+    // The jobs that one strike finds waiting may all be bad neighbours', which the checker leaves out.
+    strikes: 4,
   },
   {
     name: "the repeat of a batch as a whole",
@@ -33,7 +35,7 @@ export const MUTANTS = [
 ];
 
 /** Returns how many problems of the expected kind the checker found. */
-export async function runMutant({ name, file, find, put, fault, shows }: (typeof MUTANTS)[number]) {
+export async function runMutant({ name, file, find, put, fault, shows, strikes = 1 }: (typeof MUTANTS)[number]) {
   const root = mkdtempSync(join(tmpdir(), "postrider-mutant-"));
   try {
     for (const part of ["dist", "package.json"]) cpSync(join(ROOT, part), join(root, part), { recursive: true });
@@ -42,7 +44,8 @@ export async function runMutant({ name, file, find, put, fault, shows }: (typeof
     const source = readFileSync(path, "utf8");
     if (!find.test(source)) throw new Error(`Cannot remove ${name}: ${find} is not in dist/${file}. Update MUTANTS.`);
     writeFileSync(path, source.replace(find, put));
-    const { problems } = await runFaults({ seed: 1, root, faults: FAULTS.filter((it) => it.name === fault) });
+    const faults = Array(strikes).fill(FAULTS.find((it) => it.name === fault));
+    const { problems } = await runFaults({ seed: 1, root, faults });
     return problems.filter(({ kind }) => kind === shows).length;
   } finally {
     rmSync(root, { recursive: true, force: true });

@@ -147,7 +147,7 @@ export const frozenMessage = postrider.table(
   {
     deliveryId: uuid("delivery_id").primaryKey(),
     frozen: json("frozen").$type<Frozen | string>().notNull(),
-    /** Its `batch.key`, where a query can read it. */
+    /** Its `batch.key`, where a query can read it, for as long as that request may have taken it. */
     batchKey: uuid("batch_key"),
   },
   (t) => [index("frozen_message_batch").on(t.batchKey).where(sql`batch_key is not null`)],

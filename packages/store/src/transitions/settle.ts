@@ -101,6 +101,11 @@ export function afterAcceptance(taken: SQL): SQL {
   ), ${disprovedBy(sql`select channel, provider, tenant, notification, endpoint, max(began) as began from (${taken}) taken group by 1, 2, 3, 4, 5`)}`;
 }
 
+/** A batch that is known not to have taken a message must not be repeated for it, if a later claim of it lapses. */
+const LEAVE_BATCH = sql`update ${frozenMessage} set ${assign(frozenMessage, { batchKey: null })}
+  where ${frozenMessage.batchKey} is not null
+    and ${frozenMessage.deliveryId} = any (array(select id from answer where owned and not ${accepted} and ${answer.doubt} is not true))`;
+
 const SETTLED = {
   id: delivery.id,
   was: sql<Step["state"]>`answer.was`,
@@ -126,7 +131,7 @@ const SETTLE_ALL = statement`
       detail: sql`concat_ws('; ', excluded.detail, ${ANSWERED_LATE}::text)`,
     })}
     where ${storedAttempt.code} = ${LEASE_EXPIRED}
-  ), ${afterAcceptance(sql`select id, owned, channel, provider, tenant, notification, lane as endpoint, ${answer.claimedAt} as began
+  ), out_of_its_batch as (${LEAVE_BATCH}), ${afterAcceptance(sql`select id, owned, channel, provider, tenant, notification, lane as endpoint, ${answer.claimedAt} as began
     from answer where ${accepted}`)}
   update ${delivery} set ${assign(delivery, {
     ...pick(answer, "state", "reason", "attempts"),

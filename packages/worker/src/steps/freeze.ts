@@ -32,8 +32,12 @@ export async function freeze(
 ): Promise<Frozen | "claim_lost"> {
   const { frozen: earlier } = attempt.claimed;
   const words = ({ to, content }: Message): string => JSON.stringify([to, content]);
-  const isKept = isFrozenFor(earlier, provider) && !earlier.batch;
-  if (isKept && (attempt.history.doubt || words(earlier.message) === words(fresh))) return earlier;
+  // In doubt, the member of a batch gets here only if that batch did not take it, so its own key is still good.
+  if (
+    isFrozenFor(earlier, provider) &&
+    (attempt.history.doubt || (!earlier.batch && words(earlier.message) === words(fresh)))
+  )
+    return earlier;
   return freezeAnew(attempt, provider, fresh);
 }
 
