@@ -4,12 +4,22 @@ import { toJsonText } from "../payloads/views.ts";
 import { fingerprint, maskSecret, urlSchema } from "../values/index.ts";
 import { defineChannel } from "./define-channel.ts";
 
+/** Node reads base64 however it is padded, and receivers' libraries do not. The key stays the same. */
+function inStrictBase64(secret: string): string {
+  return secret.replace(
+    /^(whsec_)?(.*)/,
+    (_, prefix = "", key) => prefix + Buffer.from(key, "base64").toString("base64"),
+  );
+}
+
+/** Stored secrets are read through this too, so they are mended wherever they are shown. */
 export const webhookSecretSchema = z
   .string()
   .regex(
-    /^(whsec_)?[A-Za-z0-9+/]{32,86}={0,2}$/,
+    /^(whsec_)?[A-Za-z0-9+/]{32,86}={0,4}$/,
     'must be "whsec_" and 24 to 64 bytes in base64; `openssl rand -base64 32` makes them',
-  );
+  )
+  .overwrite(inStrictBase64);
 
 const endpoint = z.strictObject({
   url: urlSchema,
