@@ -5,7 +5,16 @@ import { type OwnWording, ownWordingSchema } from "../preferences/wording.ts";
 import { type Filters, filtersSchema } from "../templates/filters/own.ts";
 import { localeSchema } from "../templates/locale.ts";
 import type { Duration, RateLimitInput } from "../values/index.ts";
-import { DAY, duration, functionSchema, HOUR, MINUTE, rateLimitSchema, urlSchema } from "../values/index.ts";
+import {
+  DAY,
+  duration,
+  functionSchema,
+  HOUR,
+  isLoopback,
+  MINUTE,
+  rateLimitSchema,
+  urlSchema,
+} from "../values/index.ts";
 import { type BrowserConfig, browserSettings } from "./browsers.ts";
 import { type Label, labelSchema } from "./label.ts";
 import type { AnyNotification } from "./notification-types.ts";
@@ -28,7 +37,7 @@ export interface Config extends BrowserConfig {
   };
   /** What preference pages call each category. */
   categories?: Record<string, { label: Label }>;
-  /** By locale: your own words for the preference matrix and the unsubscribe page. */
+  /** By locale: your own words for the preference matrix, the unsubscribe page and the footer that links to it. */
   preferenceWording?: Record<string, OwnWording>;
   defaultLocale?: string;
   /** Liquid sources by name, for `{% layout "name" %}` and `{% render "name" %}`. */
@@ -37,7 +46,7 @@ export interface Config extends BrowserConfig {
   filters?: Filters;
   hooks?: Hooks;
   retention?: { content?: Duration; keys?: Duration; failures?: Duration; inbox?: Duration };
-  /** Where the internet reaches ingest, for unsubscribe links and delivery reports. */
+  /** Where the internet reaches ingest, for unsubscribe links and delivery reports. It is https, or loopback. */
   publicUrl?: string;
   requireTenant?: boolean;
   /** For tenants' own providers. With this set, even to `{}`, a channel may list no provider of yours. */
@@ -84,6 +93,17 @@ function refuseUnusedCategories(config: Pick<Config, "notifications" | "categori
     if (!used.includes(name)) context.addIssue({ code: "custom", path: ["categories", name], message });
 }
 
+/** RFC 8058 asks for https in the one-click header, and the links carry tokens that act for their readers. */
+function isSecureOrLocal(url: string): boolean {
+  // A URL that does not parse has its own error.
+  if (!URL.canParse(url)) return true;
+  const { protocol, hostname } = new URL(url);
+  return protocol !== "http:" || isLoopback(hostname.replace(/^\[|\]$/g, ""));
+}
+
+const NEEDS_HTTPS =
+  "must start with https://, since mail clients ignore a one-click unsubscribe link over http; put ingest behind TLS, or use http://localhost on your own machine";
+
 const kept = duration(3650 * DAY);
 
 /** The config, for the channels that are defined by now. */
@@ -112,6 +132,7 @@ export const configSchema = () =>
         .prefault({}),
       publicUrl: urlSchema
         .refine((url) => !/[?#]/.test(url), "must have no query or fragment")
+        .refine(isSecureOrLocal, NEEDS_HTTPS)
         .transform((url) => url.replace(/\/+$/, ""))
         .optional(),
       requireTenant: z.boolean().default(false),
