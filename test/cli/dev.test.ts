@@ -75,7 +75,7 @@ test("dev reads .env, follows edits, outlives broken ones, and its unsubscribe l
     }).then((response) => response.json());
 
   expect((await publish("ana")).stdout).toMatch(/^Published 1 event\.\nThis went to the `postrider dev`/);
-  const [, link] = await says(/ {2}First\n {2}Acme,shell,unnamed\n {2}Unsubscribe: (\S+)/);
+  const [, link] = await says(/ {2}First\n {2}Acme,shell,unnamed\n.*? {2}Unsubscribe: (\S+)/s);
   expect(dev.output.stderr).toMatch(/Outside `dev`, this config would be refused: publicUrl/);
 
   save("wording.mjs", 'export const subject = "Second";');
@@ -103,7 +103,7 @@ test("dev reads .env, follows edits, outlives broken ones, and its unsubscribe l
   save("later/subject.ts", 'export const subject = "Third";');
   await says(/Reloaded.*Reloaded/s);
   await post("cy");
-  await says(new RegExp(`to cy .*\n {2}Third\n.*\n {2}Unsubscribe: ${ingest}/`));
+  await says(new RegExp(`to cy .*\n {2}Third\n.*\n {2}Unsubscribe: ${ingest}/`, "s"));
 
   const listed = await runCli(["search", "bo", "--json"], { cwd });
   expect(JSON.parse(listed.stdout)).toMatchObject({ dev: true, items: [{ idempotencyKey: "posted-bo" }] });

@@ -34,7 +34,7 @@ const coded = define("coded", {
 const weekly = define("weekly", {
   kind: "promotional",
   digest: { window: "1h" },
-  channels: { email: { subject: "{{ count }}", text: '{% render "footer" %}' } },
+  channels: { email: { subject: "{{ count }}", text: '{% render "footer" %}', html: "<body>{{ count }}</body>" } },
 });
 const priced = define("priced", {
   dedupeByTitle: { title: "{{ v | quoted }}" },
@@ -131,12 +131,13 @@ test("a template may be a function, and no provider is called when it throws", a
   expect(await world.outcomes("bad")).toEqual(["email dead render_failed"]);
 });
 
-test("a digest's shared footer has the same unsubscribe link as its header", async () => {
-  await world.send(weekly, "k", ana);
+test("a digest's own footer, and the one that its HTML is given, have the link of its header", async () => {
+  await world.send(weekly, "k", person("ana", { locale: "de" }));
   await world.advance("1h");
-  const { text, headers } = on("email");
+  const { text, html, headers } = on("email");
   expect(text).toMatch(/^https:\/\/notify\.example\.com\/v1\/unsubscribe\?token=./);
   expect(headers["List-Unsubscribe"]).toBe(`<${text}>`);
+  expect(html).toMatch(`<a href="${text}">Von diesen E-Mails abmelden</a></p></body>`);
 });
 
 test("an older payload is lifted by upgrade", async () => {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { LinkLabel } from "../preferences/wording.ts";
 import { type Duration, duration, functionSchema, invalidConfig, parse } from "../values/index.ts";
 import type { NewInboxItem } from "./inbox.ts";
 
@@ -66,6 +67,8 @@ export interface ContentContext {
   publishedAt: number;
   tenant: { from?: string | undefined; replyTo?: string | undefined };
   unsubscribeUrl: string | undefined;
+  /** What to call that link, in the reader's language. Only a promotional message with `needsUnsubscribeLink` has it. */
+  unsubscribeLabel?: LinkLabel | undefined;
   /** Whether this is an endpoint's test event. */
   isTest?: boolean | undefined;
 }

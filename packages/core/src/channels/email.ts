@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { escapeHtml, LIMITS } from "../values/index.ts";
 import { defineChannel } from "./define-channel.ts";
+import { htmlWithLink, textWithLink } from "./email-footer.ts";
 import { mailboxSchema } from "./mailbox.ts";
 import { canonicalMailbox, cleanMailbox, formerMailboxForms } from "./mailbox-forms.ts";
 import { maskSyntax, oneLine, renderedSenderSchema } from "./sender.ts";
@@ -97,8 +98,8 @@ export const email = defineChannel({
   needsOneOf: ["text", "html"],
   copies: ["cc", "bcc"],
   needsUnsubscribeLink: true,
-  content(fields, { tenant, promotional, unsubscribeUrl }): EmailContent {
-    const { cc, bcc } = fields;
+  content(fields, { tenant, promotional, unsubscribeUrl, unsubscribeLabel: label }): EmailContent {
+    const { cc, bcc, text, html } = fields;
     const count = (cc?.length ?? 0) + (bcc?.length ?? 0);
     if (count > MAX_COPIES)
       throw new Error(`cc and bcc name ${count} addresses, and the limit is ${MAX_COPIES}; make them recipients`);
@@ -108,8 +109,9 @@ export const email = defineChannel({
       from: fields.from ?? tenant.from,
       replyTo: fields.replyTo ?? tenant.replyTo,
       subject: fields.subject,
-      text: fields.text,
-      html: fields.html,
+      // An empty part stays empty, or a mail client could show its footer in place of the other part.
+      text: link && label && text ? textWithLink(text, link, label) : text,
+      html: link && label && html ? htmlWithLink(html, link, label) : html,
       headers: { ...fields.headers, ...oneClick },
       attachments: fields.attachments ?? [],
       ...(cc?.length ? { cc } : undefined),

@@ -108,9 +108,16 @@ function readSettings(config: Config, { strictFilters }: { strictFilters: boolea
     if (runs) channels[channel] = readChannel(channel, parsed.channels[channel], entries?.[channel]?.providers);
   }
 
-  const { layouts, filters, defaultLocale, publicUrl } = parsed;
+  const { layouts, filters, defaultLocale, preferenceWording, publicUrl } = parsed;
   const engines = createEngines({ layouts, filters, defaultLocale, strictFilters });
-  const options = { engines, layouts, filters, defaultLocale, hasPublicUrl: publicUrl !== undefined };
+  const options = {
+    engines,
+    layouts,
+    filters,
+    defaultLocale,
+    preferenceWording,
+    hasPublicUrl: publicUrl !== undefined,
+  };
   const notifications: Settings["notifications"] = new Map();
   for (const definition of definitions) {
     if (notifications.has(definition.id)) refuse("notifications", `two have the id "${definition.id}"; rename one`);

@@ -9,7 +9,7 @@ import { es } from "./languages/es.ts";
 import { fr } from "./languages/fr.ts";
 import { pt } from "./languages/pt.ts";
 
-/** All that the matrix and the unsubscribe page say. */
+/** All that the matrix, the unsubscribe page and the emails' footer say. */
 export type Wording = Record<Exclude<keyof typeof en, "channels">, string>;
 
 /** One locale's entry in the config. What it leaves out is taken from Postrider's own. */
@@ -45,20 +45,42 @@ export interface Language {
   channelLabel(channel: string): string;
 }
 
-type Offered = { preferenceWording: Record<string, OwnWording>; defaultLocale: string };
+export type Offered = { preferenceWording: Record<string, OwnWording>; defaultLocale: string };
+
+const localesToTry = ({ defaultLocale }: Offered, wanted: readonly string[]): string[] => [
+  ...new Set([...wanted, defaultLocale, "en"]),
+];
+
+const sourcesOf = ({ preferenceWording }: Offered, locale: string): OwnWording[] =>
+  [preferenceWording, BUILT_IN].flatMap((it) => inLocale(it, locale) ?? []);
 
 /** Each sentence is in the first of the reader's languages that has it, or else the default locale, or else English. */
-export function languageFor({ preferenceWording, defaultLocale }: Offered, wanted: readonly string[]): Language {
-  const locales = [...new Set([...wanted, defaultLocale, "en"])];
-  const sourcesOf = (locale: string): OwnWording[] =>
-    [preferenceWording, BUILT_IN].flatMap((it) => inLocale(it, locale) ?? []);
-  const sources = locales.flatMap(sourcesOf);
+export function languageFor(offered: Offered, wanted: readonly string[]): Language {
+  const locales = localesToTry(offered, wanted);
+  const sources = locales.flatMap((it) => sourcesOf(offered, it));
   const words = Object.keys(sentences).map((key) => [key, sources.map((it) => it[key as keyof Wording]).find(Boolean)]);
   const channels = new Map(sources.toReversed().flatMap((it) => Object.entries(it.channels ?? {})));
   return {
-    locale: locales.find((it) => sourcesOf(it).length > 0) ?? "en",
+    locale: locales.find((it) => sourcesOf(offered, it).length > 0) ?? "en",
     locales,
     words: Object.fromEntries(words),
     channelLabel: (channel) => channels.get(channel) ?? labelFromId(channel),
   };
+}
+
+/** What an unsubscribe link is called, and the language of those words. */
+export interface LinkLabel {
+  text: string;
+  locale: string;
+}
+
+/** An application's own word for the page's button serves too, so that a language which it added is not left out. */
+export const linkTextOf = ({ emailFooter, unsubscribe }: OwnWording): string | undefined => emailFooter ?? unsubscribe;
+
+export function linkLabelFor(offered: Offered, wanted: readonly string[]): LinkLabel {
+  for (const locale of localesToTry(offered, wanted)) {
+    const text = sourcesOf(offered, locale).map(linkTextOf).find(Boolean);
+    if (text) return { text, locale };
+  }
+  return { text: en.emailFooter, locale: "en" };
 }

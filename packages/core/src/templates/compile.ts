@@ -3,6 +3,7 @@ import { type Channel, channelOf } from "../channels/index.ts";
 import { fieldSources, type Sources } from "../definitions/channel-templates.ts";
 import type { Definition } from "../definitions/notification.ts";
 import { branches, OPEN, type Shape, shapesOf } from "../payloads/shapes.ts";
+import { type LinkLabel, linkLabelFor, linkTextOf, type Offered } from "../preferences/wording.ts";
 import { fingerprint, invalidConfig, LIMITS, messageOf } from "../values/index.ts";
 import { unknownVariable } from "./check-variables.ts";
 import type { Engines, Escape } from "./engines.ts";
@@ -11,6 +12,7 @@ import type { Filters } from "./filters/own.ts";
 import { type NextTurn, renderInTurns } from "./in-turns.ts";
 import { localeMatcher, normaliseLocale } from "./locale.ts";
 import { type Advance, type Allowance, startRender } from "./metered.ts";
+import { remember } from "./remember.ts";
 
 export type TemplateVariables = Record<string, unknown>;
 export type Renderer = (variables: TemplateVariables, nextTurn?: NextTurn) => unknown;
@@ -23,6 +25,8 @@ export interface Variant {
   /** Changes whenever the wording does. */
   version: string;
   fields: Record<string, Renderer>;
+  /** Present where the message must show an unsubscribe link. It takes the reader's locale. */
+  linkLabel?: ((locale: string | undefined) => LinkLabel) | undefined;
 }
 
 export interface CompiledChannel {
@@ -38,11 +42,10 @@ export interface CompiledTemplates {
   groupBy: KeyRenderer | undefined;
 }
 
-export interface CompileOptions {
+export interface CompileOptions extends Offered {
   engines: Engines;
   layouts: Record<string, string>;
   filters: Filters;
-  defaultLocale: string;
   hasPublicUrl: boolean;
 }
 
@@ -71,16 +74,25 @@ function variableShapes(definition: Definition, hasPublicUrl: boolean): Shape[] 
   );
 }
 
+const USES_LAYOUTS = /\{%-?\s*(layout|render|include)\b/;
+
+/** The footer is part of the wording of a body that does not name the link itself. */
+function footerWording(bodies: unknown[], { layouts, preferenceWording }: CompileOptions): string {
+  const namesLink = (source: string): boolean =>
+    (USES_LAYOUTS.test(source) ? source + JSON.stringify(layouts) : source).includes("unsubscribeUrl");
+  if (bodies.every((body) => body === undefined || namesLink(String(body)))) return "";
+  return `footer ${Object.values(preferenceWording).flatMap((it) => linkTextOf(it) ?? [])}`;
+}
+
 /** Deliveries store this hash, so the same wording must always give the same one. */
-function versionOf(sources: Sources, { layouts, filters }: CompileOptions): string {
+function versionOf(sources: Sources, { layouts, filters }: CompileOptions, footer: string): string {
   const texts = Object.entries(sources).filter(([, source]) => typeof source !== "object");
   const [first = {}, ...others] = Object.values(sources).filter((source) => typeof source === "object");
   const asText = (_key: string, value: unknown): unknown => (typeof value === "function" ? `${value}` : value);
   const wording = JSON.stringify([Object.fromEntries(texts), first, ...others], asText);
-  const usesLayouts = /\{%-?\s*(layout|render|include)\b/.test(wording);
-  const whole = usesLayouts ? wording + JSON.stringify(layouts) : wording;
+  const whole = USES_LAYOUTS.test(wording) ? wording + JSON.stringify(layouts) : wording;
   const used = Object.entries(filters).filter(([name]) => new RegExp(`\\|(\\s|\\\\[nrt])*${name}\\b`).test(whole));
-  return fingerprint(whole + used.join()).slice(0, 8);
+  return fingerprint(whole + used.join() + footer).slice(0, 8);
 }
 
 /** Parses every template and checks its variables, so that a typing error stops the start and not a send. */
@@ -134,7 +146,9 @@ export function compileTemplates(definition: Definition, options: CompileOptions
   }
 
   function compileChannel(channel: Channel): CompiledChannel {
-    const { fields } = channelOf(channel);
+    const { fields, needsUnsubscribeLink } = channelOf(channel);
+    const needsLink = needsUnsubscribeLink && definition.kind === "promotional";
+    const bodies = Object.keys(fields).filter((name) => fields[name]?.body);
     const given = fieldSources(definition.channels[channel]);
     const locales = definition.channels[channel]?.locales ?? {};
 
@@ -142,10 +156,14 @@ export function compileTemplates(definition: Definition, options: CompileOptions
       const used = Object.entries(sources).filter(([, source]) => source !== undefined);
       const worded = Object.fromEntries(used.filter(([name]) => !fields[name]?.fetched));
       const compiled = used.map(([name, source]) => [name, compile(source, `${path}.${name}`, fields[name] ?? {})]);
-      return { locale, version: versionOf(worded, options), fields: Object.fromEntries(compiled) };
+      const texts = bodies.map((name) => sources[name]);
+      const version = versionOf(worded, options, needsLink ? footerWording(texts, options) : "");
+      const linkLabel = needsLink
+        ? remember((reader: string | undefined) => linkLabelFor(options, [reader ?? locale, locale]))
+        : undefined;
+      return { locale, version, fields: Object.fromEntries(compiled), linkLabel };
     }
 
-    const bodies = Object.keys(fields).filter((name) => fields[name]?.body);
     const optionalBodies = bodies.filter((name) => !fields[name]?.required);
     const noBodies = Object.fromEntries(optionalBodies.map((name) => [name, undefined]));
     const standard = variant(options.defaultLocale, given, `channels.${channel}`);

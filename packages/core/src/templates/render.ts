@@ -97,6 +97,7 @@ export async function renderContent(channel: Channel, variant: Variant, input: R
     publishedAt,
     tenant,
     unsubscribeUrl,
+    unsubscribeLabel: variant.linkLabel?.(input.profile.locale),
     isTest,
   };
   return (content?.(rendered, context) ?? rendered) as Content;

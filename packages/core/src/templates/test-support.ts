@@ -4,12 +4,17 @@ import { readConfig } from "../definitions/settings.ts";
 import { pickVariant, renderContent } from "./render.ts";
 
 /** Compiles one channel's templates, with a payload that has every field. */
-export function compile(channel, sources, config = {}) {
-  const notification = defineNotification({ id: "n", payload: z.looseObject({}), channels: { [channel]: sources } });
+export function compile(channel, sources, config = {}, settings = {}) {
+  const notification = defineNotification({
+    id: "n",
+    payload: z.looseObject({}),
+    channels: { [channel]: sources },
+    ...settings,
+  });
   const definition = readConfig({ notifications: [notification], ...config }).notifications.get("n");
   const variant = (locale?: string) => pickVariant(definition.templates.channels[channel], locale);
   const rest = { definition, recipient: "ana", tenant: "default", tenantSettings: {}, publishedAt: 0 };
-  const render = (payload = {}, profile = {}) =>
-    renderContent(channel, variant(profile.locale), { ...rest, profile, payloads: [payload] });
+  const render = (payload = {}, profile = {}, input = {}) =>
+    renderContent(channel, variant(profile.locale), { ...rest, profile, payloads: [payload], ...input });
   return { variant, render };
 }

@@ -35,4 +35,5 @@ export const de: Translation = {
   downText:
     "Falls Sie etwas ändern wollten, wurde es möglicherweise nicht gespeichert. Bitte versuchen Sie es in einigen Minuten erneut.",
   tryAgain: "Erneut versuchen",
+  emailFooter: "Von diesen E-Mails abmelden",
 };

@@ -35,4 +35,7 @@ export const en = {
   downTitle: "This page is not available right now",
   downText: "If you were changing something, it may not have been saved. Please try again in a few minutes.",
   tryAgain: "Try again",
+
+  // The link that is added to a promotional email with none.
+  emailFooter: "Unsubscribe from these emails",
 };

@@ -34,4 +34,5 @@ export const es: Translation = {
   downTitle: "Esta página no está disponible en este momento",
   downText: "Si estabas haciendo un cambio, puede que no se haya guardado. Inténtalo de nuevo en unos minutos.",
   tryAgain: "Reintentar",
+  emailFooter: "Darme de baja de estos correos",
 };

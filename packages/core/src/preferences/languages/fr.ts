@@ -35,4 +35,5 @@ export const fr: Translation = {
   downText:
     "Si vous faisiez une modification, elle n’a peut-être pas été enregistrée. Veuillez réessayer dans quelques minutes.",
   tryAgain: "Réessayer",
+  emailFooter: "Se désabonner de ces e-mails",
 };

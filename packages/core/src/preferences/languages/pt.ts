@@ -34,4 +34,5 @@ export const pt: Translation = {
   downTitle: "Esta página está indisponível no momento",
   downText: "Se você estava fazendo uma alteração, ela pode não ter sido salva. Tente novamente em alguns minutos.",
   tryAgain: "Tentar novamente",
+  emailFooter: "Cancelar inscrição nestes e-mails",
 };
