@@ -154,7 +154,7 @@ describe("the inbox", () => {
   });
 
   test("any other caller with no publicUrl is told what to set", async () => {
-    const context = { db: joinTransaction(world.harness.tx), actor: "the test", isApplication: true, emit() {} };
+    const context = { db: joinTransaction(world.harness.tx), actor: "the test", caller: "application", emit() {} };
     await expect(perform(context, tokens.create, { portal: true })).rejects.toThrow("Set publicUrl in the config");
   });
 });

@@ -109,7 +109,7 @@ export function sharedHarness(config: object, now = "2026-06-01T12:00:00Z") {
     /** Runs an operation by its name, in this test's tenant. */
     call(name: string, input = {}) {
       const db = joinTransaction(world.harness.tx, EMBEDDED_KEYS);
-      const context = { db, actor: "an operator", emit() {} };
+      const context = { db, actor: "an operator", caller: "operator", emit() {} };
       const operation = OPERATIONS.find((it) => it.name === name);
       return perform(
         context,

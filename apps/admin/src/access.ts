@@ -7,5 +7,5 @@ export const access = operation({
   method: "GET",
   audience: "operator",
   input: z.strictObject({}),
-  run: async ({ isSupport }) => ({ mayChange: !isSupport }),
+  run: async ({ caller }) => ({ mayChange: caller !== "support" }),
 });

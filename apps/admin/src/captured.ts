@@ -39,7 +39,9 @@ export function listCaptured(captured: Captured | undefined) {
     audience: "operator",
     input: z.strictObject({ limit }),
     // A captured message is whole, with its codes and its unsubscribe link, so the support token is shown none.
-    run: async ({ isSupport }, { limit }) =>
-      captured && !isSupport ? { capturing: true, items: captured.newest(limit) } : { capturing: false, items: [] },
+    run: async ({ caller }, { limit }) =>
+      captured && caller !== "support"
+        ? { capturing: true, items: captured.newest(limit) }
+        : { capturing: false, items: [] },
   });
 }

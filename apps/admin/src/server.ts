@@ -7,7 +7,7 @@ import { type Captured, listCaptured } from "./captured.ts";
 import { serveDashboard } from "./dashboard.ts";
 import type { Metrics } from "./metrics/index.ts";
 
-export interface AdminOptions extends ServerOptions, Omit<Context, "actor"> {
+export interface AdminOptions extends ServerOptions, Omit<Context, "actor" | "caller"> {
   token: string | undefined;
   /** Opens the operations that only read. */
   supportToken?: string | undefined;
@@ -30,7 +30,7 @@ export function createAdmin(options: AdminOptions): Server {
   const operations = [...OPERATIONS, access, listCaptured(options.captured)];
   return createServer("Postrider admin API", options, (server) => {
     serveDashboard(server);
-    serveOperations(server, operations, { db, emit, settings, actor: "admin API" }, guard);
+    serveOperations(server, operations, { db, emit, settings, actor: "admin API", caller: "operator" }, guard);
     // Open, so that a scraper need not hold a token that can discard messages. No label names a tenant or a person.
     server.get<{ Querystring: { fleet?: string } }>("/metrics", { schema: metricsSchema }, (request, reply) => {
       reply.type(Registry.PROMETHEUS_CONTENT_TYPE);

@@ -75,7 +75,8 @@ async function withSession(options: GlobalOptions, needs: SessionNeeds, work: Wo
     await work({
       db,
       settings,
-      call: (operation, input, onProgress) => perform({ db, actor, emit, settings, onProgress }, operation, input),
+      call: (operation, input, onProgress) =>
+        perform({ db, actor, caller: "operator", emit, settings, onProgress }, operation, input),
     });
   } finally {
     await db.close();

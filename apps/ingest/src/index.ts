@@ -13,7 +13,7 @@ export function createIngest(options: IngestOptions): Server {
   const operations = OPERATIONS.filter((operation) => operation.audience === "application");
   return createServer("Postrider ingest API", options, (server) => {
     serveEvents(server, options, guard);
-    serveOperations(server, operations, { db, emit, settings, actor: "ingest API", isApplication: true }, guard);
+    serveOperations(server, operations, { db, emit, settings, actor: "ingest API", caller: "application" }, guard);
     const takeTurn = createTurns();
     serveMe(server, options, takeTurn);
     servePortal(server, options, takeTurn);

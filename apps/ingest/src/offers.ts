@@ -1,13 +1,12 @@
 import { isPostriderError, type PostriderError, parse, type TokenKind, tokenSealer } from "@postrider/core";
 import { createTokenGuard, inputOf, routeSchema, type Server, type TakeTurn, type TokenGuard } from "@postrider/http";
 import { type Context, isReadOnly, type Operation, perform } from "@postrider/operations";
-import { checkKeys, limitLockWaits, type Store, withinTransaction } from "@postrider/store";
+import { checkKeys, type Store } from "@postrider/store";
 import { z } from "zod";
 import type { IngestOptions } from "./options.ts";
 
 /** Room for the 1,000 ids that one call may name. */
 const BODY_BYTES = 64 * 1024;
-const LOCK_WAIT_MS = 1000;
 
 export const PAGE_LIMIT = { limit: z.coerce.number().int().min(1).max(100).optional() };
 
@@ -34,14 +33,6 @@ export function offer<Shape extends z.ZodRawShape>(
   return { operation, input: z.strictObject({ ...fields, ...narrowed }) };
 }
 
-/** An application's open transaction can have the rows, and a call that waited for it would keep others' turns. */
-function writeBriefly(db: Store, write: (tx: Store) => Promise<unknown>): Promise<unknown> {
-  return db.transaction(async (tx) => {
-    await limitLockWaits(tx, LOCK_WAIT_MS);
-    return write(withinTransaction(tx));
-  });
-}
-
 export function guardFor(kind: TokenKind, { db, settings, installation }: IngestOptions): TokenGuard {
   return createTokenGuard({
     tokens: tokenSealer(installation.secret, kind),
@@ -53,7 +44,7 @@ export function guardFor(kind: TokenKind, { db, settings, installation }: Ingest
 interface Audience {
   /** The part of the routes after `/v1/`. */
   name: string;
-  actor: string;
+  caller: TokenKind;
   offers: readonly Offer[];
   guard: TokenGuard;
   takeTurn: TakeTurn;
@@ -61,8 +52,8 @@ interface Audience {
 
 /** Each call is for the one whom the token names: a recipient, or else a whole tenant. */
 export function serveOffers(server: Server, { db, emit, settings }: IngestOptions, audience: Audience): void {
-  const { name, actor, offers, guard, takeTurn } = audience;
-  const context: Omit<Context, "db"> = { emit, settings, actor, isApplication: true };
+  const { name, caller, offers, guard, takeTurn } = audience;
+  const context: Omit<Context, "db"> = { emit, settings, caller, actor: `the ${caller}` };
   for (const { operation, input, fixed, output, reword } of offers) {
     server.route({
       method: operation.method,
@@ -83,7 +74,8 @@ export function serveOffers(server: Server, { db, emit, settings }: IngestOption
           if (isReadOnly(operation)) return run(db);
           // The caller chooses how slowly a body arrives, and may have been erased meanwhile.
           await guard.confirm(request, reply);
-          return writeBriefly(db, run);
+          // An application's open transaction can have the rows, and a call that waited for it would keep others' turns.
+          return run(db.impatient);
         });
         return output ? output.parse(result) : result;
       },

@@ -56,5 +56,5 @@ export async function openShop(settings: Settings): Promise<Shop> {
     }
     return (await listDeliveries(db)).map(({ view }) => view);
   }
-  return { db, settings, actor: "the demo", emit() {}, settle };
+  return { db, settings, actor: "the demo", caller: "operator", emit() {}, settle };
 }

@@ -82,7 +82,7 @@ export interface ClientParts {
 
 export function assembleClient({ open, close, keys, settings, actor }: ClientParts): Client {
   // Hooks belong to the fleet's processes: an application's transaction may yet roll back.
-  const contextOf = (db: Store): operations.Context => ({ db, actor, settings, isApplication: true, emit() {} });
+  const contextOf = (db: Store): operations.Context => ({ db, actor, settings, caller: "application", emit() {} });
   const method =
     <O extends operations.Operation>(operation: O): Method<O> =>
     async (input, { tx } = {}) =>

@@ -48,7 +48,8 @@ export function serveOperations(
       handler(request, reply) {
         reply.header("cache-control", "no-store");
         const actor = actorOf(request.headers[ACTOR_HEADER], context.actor);
-        return perform({ ...context, actor, isSupport: isFromSupport(request) }, operation, inputOf(request));
+        const caller = isFromSupport(request) ? "support" : context.caller;
+        return perform({ ...context, actor, caller }, operation, inputOf(request));
       },
     });
   }

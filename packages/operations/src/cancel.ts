@@ -1,6 +1,7 @@
 import { DEFAULT_TENANT, invalidInput, keySchema, nameSchema, TENANT_REQUIRED, tenantIdSchema } from "@postrider/core";
 import { addAudit, countByTenant, countUnplanned, markCancelled, type Place } from "@postrider/store";
 import { z } from "zod";
+import { isAudited } from "./callers.ts";
 import { endPage, refuseUnclearTenant } from "./cancel-steps.ts";
 import { operation, requiresTenant } from "./operation.ts";
 
@@ -9,16 +10,16 @@ export const cancel = operation({
   summary: "Stops everything of one key that has not gone out, and reports what had",
   method: "POST",
   audience: "application",
+  audit: "by_itself",
   input: z.strictObject({ tenant: tenantIdSchema.optional(), notification: nameSchema, idempotencyKey: keySchema }),
   async run(context, { tenant, ...named }) {
-    const { db, actor, isApplication } = context;
-    if (!tenant && !isApplication) await refuseUnclearTenant(context, await countByTenant(db, named, false));
+    const { db, actor, caller } = context;
+    if (!tenant && caller !== "application") await refuseUnclearTenant(context, await countByTenant(db, named, false));
     else if (!tenant && (await requiresTenant(context))) throw invalidInput(TENANT_REQUIRED);
     const key = { tenant: tenant ?? DEFAULT_TENANT, ...named };
     const auditId = await db.transaction(async (tx) => {
       await markCancelled(tx, key, actor);
-      // An application cancels all day, and would bury what operators did.
-      return isApplication ? undefined : addAudit(tx, { actor, action: "cancelled", selection: key, affected: 0 });
+      return isAudited(context) ? addAudit(tx, { actor, action: "cancelled", selection: key, affected: 0 }) : undefined;
     });
     const report = { stopped: 0, unplanned: await countUnplanned(db, key), alreadySent: 0, inDoubt: 0 };
     for (let place: Place | undefined = {}; place; ) place = await endPage(context, key, place, report, auditId);

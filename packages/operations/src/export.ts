@@ -8,6 +8,7 @@ import {
 } from "@postrider/core";
 import * as store from "@postrider/store";
 import { z } from "zod";
+import { seesSecrets } from "./callers.ts";
 import { BAD_CURSOR, type Context, limit, operation, tenant } from "./operation.ts";
 
 /** The lists that can be long. Pages go through them in this order, so a reader can write each out as it comes. */
@@ -36,9 +37,10 @@ function withoutSecrets(raw: RawProfile | null | undefined): Record<string, unkn
 }
 
 /** For each list, how to read some of its rows as this caller may see them. */
-function readersFor({ db, isApplication, settings }: Context, person: store.Person) {
+function readersFor(context: Context, person: store.Person) {
+  const { db, settings } = context;
   const isHidden = (it: { sensitive: boolean; notification: string | null }): boolean =>
-    !isApplication && (it.sensitive || settings?.notifications.get(it.notification ?? "")?.sensitive === true);
+    !seesSecrets(context) && (it.sensitive || settings?.notifications.get(it.notification ?? "")?.sensitive === true);
   // A provider's words can quote the message.
   const unquoted = <Row>(rows: Row[]) => rows.map((row) => ({ ...row, detail: null }));
   return {

@@ -129,6 +129,7 @@ function resolving<Name extends string>(name: Name, summary: string, resolution:
     summary,
     method: "POST",
     audience: "operator",
+    audit: "by_itself",
     input: selection,
     run: (context, input) => resolve(context, resolution, input),
   });
@@ -155,6 +156,7 @@ export const dlq = {
     summary: "Sends dead deliveries again, with a new retry budget and deadline",
     method: "POST",
     audience: "operator",
+    audit: "by_itself",
     input: selection.extend({ ignoreDeadline: z.boolean().default(false) }),
     run: (context, { ignoreDeadline, ...input }) => resolve(context, "replayed", input, ignoreDeadline),
   }),

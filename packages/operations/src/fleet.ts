@@ -127,6 +127,7 @@ export const pause = operation({
   summary: "Holds the deliveries that match every given field. They wait, spending no attempts, until their deadline",
   method: "POST",
   audience: "operator",
+  audit: "by_itself",
   input: scope,
   async run(context, input) {
     const { db, actor, settings } = context;
@@ -148,6 +149,7 @@ export const resume = operation({
     "Lifts the pause with exactly this scope, or with `everyPause` each one, and probes its open circuits at once",
   method: "POST",
   audience: "operator",
+  audit: "by_itself",
   input: scope.extend({ everyPause: z.boolean().default(false) }),
   async run(context, { everyPause, ...input }) {
     const { db, actor } = context;
@@ -172,6 +174,7 @@ export const probe = operation({
   summary: "Tries open circuits and refused set-ups now, and lifts no pause. A provider's own Retry-After stands",
   method: "POST",
   audience: "operator",
+  audit: "by_itself",
   input: scope.pick({ channel: true, provider: true }),
   run: ({ db, actor }, input) =>
     db.transaction(async (tx) => {

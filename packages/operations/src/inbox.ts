@@ -1,6 +1,7 @@
 import { nameSchema, recipientIdSchema } from "@postrider/core";
 import { countUnread, listInbox, stampInboxItems, withoutSensitiveContent } from "@postrider/store";
 import { z } from "zod";
+import { seesSecrets } from "./callers.ts";
 import { BAD_CURSOR, limit, operation, page, tenant } from "./operation.ts";
 
 const selection = z.strictObject({
@@ -18,12 +19,13 @@ const cursor = z
   .pipe(z.tuple([z.iso.datetime(BAD_CURSOR), z.guid(BAD_CURSOR)], BAD_CURSOR))
   .transform(([createdAt, id]) => ({ createdAt, id }));
 
-function stamping<Name extends string>(name: Name, summary: string, column: "readAt" | "archivedAt") {
+function stamping<Name extends string>(name: Name, summary: string, action: string, column: "readAt" | "archivedAt") {
   return operation({
     name,
     summary,
     method: "POST",
     audience: "application",
+    audit: { action },
     input: selection.extend({ ids: itemIds }),
     run: async ({ db }, { ids, ...whose }) => ({
       changed: await stampInboxItems(db, whose, column, ids === "all" ? undefined : ids),
@@ -38,9 +40,10 @@ export const inbox = {
     method: "GET",
     audience: "application",
     input: selection.extend({ show: shelf, limit, cursor: cursor.optional() }),
-    async run({ db, isApplication }, { show, limit, cursor, ...whose }) {
+    async run(context, { show, limit, cursor, ...whose }) {
+      const { db } = context;
       const items = await listInbox(db, whose, show, limit + 1, cursor);
-      const shown = isApplication ? items : await withoutSensitiveContent(db, items);
+      const shown = seesSecrets(context) ? items : await withoutSensitiveContent(db, items);
       return page(shown, limit, (last) => `${last.createdAt}_${last.id}`);
     },
   }),
@@ -52,6 +55,6 @@ export const inbox = {
     input: selection,
     run: async ({ db }, whose) => ({ unread: await countUnread(db, whose) }),
   }),
-  markRead: stamping("inbox/mark-read", "Marks items as read", "readAt"),
-  archive: stamping("inbox/archive", "Moves items out of the inbox", "archivedAt"),
+  markRead: stamping("inbox/mark-read", "Marks items as read", "marked inbox items read", "readAt"),
+  archive: stamping("inbox/archive", "Moves items out of the inbox", "archived inbox items", "archivedAt"),
 };

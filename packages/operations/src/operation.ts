@@ -14,18 +14,22 @@ import {
   tenantIdSchema,
   toInstant,
 } from "@postrider/core";
-import { findOutline, listKnownChannels, readClockAndTenants, type Store } from "@postrider/store";
+import {
+  fleetRequiresTenant,
+  listKnownChannels,
+  readClockAndTenants,
+  type Store,
+  withinTransaction,
+} from "@postrider/store";
 import { z } from "zod";
-import { auditRoutineChange } from "./routine-changes.ts";
+import { type AuditedAs, type Auditing, auditChange } from "./auditing.ts";
+import { type Caller, isAudited } from "./callers.ts";
 
 export interface Context {
   db: Store;
   /** Who is acting, for the record. */
   actor: string;
-  /** The application shows people their own messages. Any other caller is an operator, who sees nothing sensitive. */
-  isApplication?: boolean;
-  /** The caller holds the support token, so nothing in an answer may let them act as someone else. */
-  isSupport?: boolean;
+  caller: Caller;
   emit: Emit;
   /** Absent where no config was loaded. */
   settings?: Settings | undefined;
@@ -43,6 +47,8 @@ export interface Operation<Schema extends z.ZodType = z.ZodType, Result = unknow
   readOnly?: true;
   /** An `application` operation is on ingest too, behind the publish token. */
   audience: "application" | "operator";
+  /** Every operation that is not read-only declares it. */
+  audit?: Auditing;
   input: Schema;
   run(context: Context, input: z.output<Schema>): Promise<Result>;
 }
@@ -50,10 +56,12 @@ export interface Operation<Schema extends z.ZodType = z.ZodType, Result = unknow
 export type InputOf<O extends Operation> = z.input<O["input"]>;
 export type ResultOf<O extends Operation> = O extends Operation<z.ZodType, infer Result> ? Result : never;
 
+type ReadsOrIsAudited = { method: "GET" } | { readOnly: true } | { audit: Auditing };
+
 /** Keeps the name and the method as literal types, from which the dashboard knows its routes. */
 export function operation<Schema extends z.ZodType, Result, Name extends string, Method extends string>(
-  definition: Operation<Schema, Result> & { name: Name; method: Method },
-): typeof definition {
+  definition: Operation<Schema, Result> & { name: Name; method: Method } & ReadsOrIsAudited,
+): Operation<Schema, Result> & { name: Name; method: Method } {
   return definition;
 }
 
@@ -77,9 +85,22 @@ async function refuseUnknownChannel({ db }: Context, name: string | undefined): 
   if (!known.includes(name)) throw invalidInput(`channel: must be one of ${known.join(", ")}`);
 }
 
-/** An operator with no config is held to the fleet's. */
-export async function requiresTenant({ db, settings, isApplication }: Context): Promise<boolean> {
-  return (isApplication ? settings : await findOutline(db, settings))?.requireTenant ?? false;
+/** A caller with no config is held to the fleet's. */
+export async function requiresTenant({ db, settings }: Context): Promise<boolean> {
+  return settings?.requireTenant ?? fleetRequiresTenant(db);
+}
+
+/** Commits a change together with its entry in the audit log, and only then tells the hooks. */
+async function runAudited(context: Context, chosen: Operation, as: AuditedAs, input: unknown): Promise<unknown> {
+  const announcements: (() => void)[] = [];
+  const emit: Emit = (name, event) => void announcements.push(() => context.emit(name, event));
+  const result = await context.db.transaction(async (tx) => {
+    const result = await chosen.run({ ...context, emit, db: withinTransaction(tx) }, input);
+    await auditChange(context, tx, as, input, result);
+    return result;
+  });
+  for (const announce of announcements) announce();
+  return result;
 }
 
 export async function perform<O extends Operation>(
@@ -92,9 +113,9 @@ export async function perform<O extends Operation>(
   const isUnnamed = tenant === DEFAULT_TENANT && (input as { tenant?: unknown }).tenant == null;
   if (isUnnamed && (await requiresTenant(context))) throw invalidInput(TENANT_REQUIRED);
   await refuseUnknownChannel(context, channel);
-  const result = await chosen.run(context, parsed);
-  if (!context.isApplication) await auditRoutineChange(context.db, context.actor, chosen.name, parsed);
-  return result as ResultOf<O>;
+  const { audit } = chosen;
+  const audits = typeof audit === "object" && isAudited(context);
+  return (await (audits ? runAudited(context, chosen, audit, parsed) : chosen.run(context, parsed))) as ResultOf<O>;
 }
 
 export function requireSettings({ settings }: Context): Settings {

@@ -46,6 +46,7 @@ export const ownProviders = {
     summary: "Sends a tenant's messages on one channel through its own account. It replaces the one that it had there",
     method: "POST",
     audience: "application",
+    audit: { action: "set a tenant's own provider" },
     input: z.strictObject({
       tenant: tenantIdSchema,
       channel,
@@ -66,6 +67,7 @@ export const ownProviders = {
     summary: "Deletes a tenant's own provider on one channel, so that its messages go through the application's",
     method: "POST",
     audience: "application",
+    audit: { action: "removed a tenant's own provider" },
     input: z.strictObject({ tenant: tenantIdSchema, channel }),
     run: async ({ db }, account) => ({ removed: await db.transaction((tx) => deleteOwnProvider(tx, account)) }),
   }),

@@ -74,6 +74,7 @@ export const preferences = {
     summary: "Opts a recipient out of, or into, everything, a category or a notification, on all channels or one",
     method: "POST",
     audience: "application",
+    audit: { action: "set preferences" },
     input: z
       .strictObject({
         ...choice,
@@ -88,6 +89,7 @@ export const preferences = {
     summary: "Sets what holds for a tenant's recipients until they choose for themselves",
     method: "POST",
     audience: "application",
+    audit: { action: "set default preferences" },
     input: z.strictObject(choice).refine(oneScope, ONE_SCOPE),
     run: (context, input) => choose(context, "", input),
   }),

@@ -129,6 +129,7 @@ export const previewAttachments = operation({
   summary: "Runs an email's attachments function for a preview, and gives each file's name and size",
   method: "POST",
   audience: "operator",
+  audit: "never",
   input: previewInput,
   async run(context, input): Promise<{ attachments: { filename: string; bytes: number }[] }> {
     const sample = await readSample(context, input);

@@ -45,6 +45,7 @@ export const recipients = {
     summary: "Stores a recipient. A field that is left out or blank is kept, and null clears one",
     method: "POST",
     audience: "application",
+    audit: { action: "stored recipients" },
     input: recipientWith({ tenant }),
     async run({ db }, { tenant, ...patch }) {
       await store.upsertRecipients(db, tenant, [patch]);
@@ -56,6 +57,7 @@ export const recipients = {
     summary: "Stores many recipients at once, all or none",
     method: "POST",
     audience: "application",
+    audit: { action: "stored recipients" },
     input: z.strictObject({
       tenant,
       recipients: z.array(z.unknown()).max(RECIPIENTS_PER_CALL).pipe(z.array(recipientSchema)),
@@ -93,6 +95,7 @@ export const recipients = {
     summary: "Gives an endpoint a new secret, and signs with the old one too until the overlap ends",
     method: "POST",
     audience: "application",
+    audit: { action: "rotated a webhook secret" },
     input: one.extend(rotation),
     run: ({ db }, input) => db.transaction((tx) => rotateSecretOf(tx, input)),
   }),
@@ -101,6 +104,7 @@ export const recipients = {
     summary: "Removes a person from every table and stops what waits. Only hashed suppressions stay",
     method: "POST",
     audience: "application",
+    audit: "by_itself",
     input: one,
     run: ({ db, actor }, { tenant, id }) =>
       db.transaction(async (tx) => {

@@ -129,6 +129,7 @@ export const stopping = {
     summary: "Cancels by key, notification, recipient or tenant. Call again with its `cursor` until that is null",
     method: "POST",
     audience: "operator",
+    audit: "by_itself",
     input: wanted.extend({ cursor: progress.optional() }),
     async run(context, { cursor, ...input }) {
       const selection = selectionOf(input);

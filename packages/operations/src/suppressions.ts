@@ -67,6 +67,7 @@ export const suppressions = {
     summary: "Lets messages go to an address again, or enables a webhook endpoint again",
     method: "POST",
     audience: "operator",
+    audit: "by_itself",
     input: z.strictObject({ ...narrowing, address }),
     run: ({ db, actor }, { address, ...wanted }) =>
       db.transaction(async (tx) => {

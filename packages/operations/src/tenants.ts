@@ -16,6 +16,7 @@ export const tenants = {
     summary: "Stores a tenant's defaults, template data and rate limits. A field left out is kept, and null clears one",
     method: "POST",
     audience: "application",
+    audit: { action: "changed a tenant", subject: "tenant" },
     input: ignoringEmpty(z.strictObject({ id: tenantIdSchema, ...clearable }), (name) =>
       Object.hasOwn(clearable, name),
     ),

@@ -48,6 +48,7 @@ export const tokens = {
     summary: "Makes a token for a recipient's browser, or a link to a tenant's portal. Only the application may",
     method: "POST",
     audience: "application",
+    audit: "never",
     input: z.strictObject({
       tenant,
       recipient: recipientIdSchema.optional(),
@@ -55,7 +56,7 @@ export const tokens = {
       expiresIn: duration(30 * DAY).prefault("1h"),
     }),
     async run(context, { tenant, recipient, portal, expiresIn }): Promise<Token | PortalLink> {
-      if (!context.isApplication) {
+      if (context.caller !== "application") {
         const problem = "A token shows sensitive items or signing secrets, so an operator cannot make one.";
         throw new PostriderError("forbidden", problem, { fix: "Ask ingest, with POSTRIDER_PUBLISH_TOKEN." });
       }

@@ -71,7 +71,7 @@ export async function examine(options: DoctorOptions): Promise<Finding[]> {
     return settings ? checkStranded(migrated, settings) : skipped("It needs the config.");
   });
 
-  const fleet = migrated && perform({ db: migrated, actor: "doctor", emit() {} }, status, {});
+  const fleet = migrated && perform({ db: migrated, actor: "doctor", caller: "operator", emit() {} }, status, {});
   for (const [name, judge] of Object.entries(FLEET_CHECKS)) await check(name, () => fleet?.then(judge) ?? noSchema);
   await db?.close();
   return findings;

@@ -19,7 +19,7 @@ export function serveMe(server: Server, options: IngestOptions, takeTurn: TakeTu
       maxAge: 7200,
       strictPreflight: false,
     });
-    serveOffers(me, options, { name: "me", actor: "the recipient", offers: OFFERS, guard, takeTurn });
+    serveOffers(me, options, { name: "me", caller: "recipient", offers: OFFERS, guard, takeTurn });
     serveStream(me, options, guard);
   }
   server.register(addRoutes, { prefix: "/v1/me" });

@@ -22,7 +22,7 @@ export function servePortal(server: Server, options: IngestOptions, takeTurn: Ta
   // The page is on this origin even when it is embedded, so these answer no preflight.
   const audience = {
     name: "portal",
-    actor: "the portal",
+    caller: "portal" as const,
     offers: OFFERS,
     guard: guardFor("portal", options),
     takeTurn,

@@ -1,6 +1,7 @@
 import { boundedText, maskSecret, PostriderError, type Profile, readProfile } from "@postrider/core";
 import * as store from "@postrider/store";
 import { z } from "zod";
+import { seesSecrets } from "../callers.ts";
 import { type Context, tenant } from "../operation.ts";
 import { HIDDEN } from "../without-credentials.ts";
 
@@ -65,16 +66,16 @@ export function refuseDisabled({ id, suppression }: StoredEndpoint): void {
     throw new PostriderError("invalid_input", `The endpoint "${id}" is disabled.`, { fix: "Enable it first." });
 }
 
-export function showEndpoint({ isApplication }: Context, endpoint: StoredEndpoint): Endpoint {
+export function showEndpoint(context: Context, endpoint: StoredEndpoint): Endpoint {
   const { id, description, events, createdAt, suppression } = endpoint;
   const { url, headers = {}, rateLimit = null, previous } = endpoint.webhook;
   const why = suppression?.reason === "gone" || suppression?.reason === "failing" ? suppression.reason : "by_request";
   return {
     id,
-    url: isApplication ? url : maskSecret(url),
+    url: seesSecrets(context) ? url : maskSecret(url),
     description,
     events,
-    headers: isApplication ? headers : Object.fromEntries(Object.keys(headers).map((name) => [name, HIDDEN])),
+    headers: seesSecrets(context) ? headers : Object.fromEntries(Object.keys(headers).map((name) => [name, HIDDEN])),
     rateLimit,
     enabled: !suppression,
     disabled: suppression ? { at: suppression.at, why } : null,

@@ -17,6 +17,7 @@ import {
 } from "@postrider/core";
 import * as store from "@postrider/store";
 import { z } from "zod";
+import { seesSecrets } from "../callers.ts";
 import { type Context, limit, operation, page, tenant } from "../operation.ts";
 import { newWebhookSecret, rotateSecretOf, rotation } from "../recipients.ts";
 import { changing, endpointId, oneEndpoint, requireEndpoint, showEndpoint, withProfile } from "./endpoint.ts";
@@ -59,6 +60,7 @@ export const managing = {
     summary: "Adds a webhook endpoint to a tenant, and returns it with its signing secret",
     method: "POST",
     audience: "application",
+    audit: { action: "added an endpoint", subject: "endpoint" },
     input: z.strictObject({ tenant, url: urlSchema, ...settings, secret: webhookSecretSchema.optional() }),
     async run(context, { tenant, url, events, headers, rateLimit, description, secret = newWebhookSecret() }) {
       await refuseUseless(context, { url, events });
@@ -106,8 +108,8 @@ export const managing = {
     method: "GET",
     audience: "application",
     input: oneEndpoint,
-    async run({ db, isApplication }, key) {
-      if (isApplication) return { secret: (await requireEndpoint(db, key)).webhook.secret };
+    async run(context, key) {
+      if (seesSecrets(context)) return { secret: (await requireEndpoint(context.db, key)).webhook.secret };
       throw new PostriderError("forbidden", "Operators cannot read a signing secret.", {
         fix: "The application and the tenant's portal can.",
       });
@@ -118,6 +120,7 @@ export const managing = {
     summary: "Changes an endpoint. A field that is left out is kept, and null clears one",
     method: "POST",
     audience: "application",
+    audit: { action: "changed an endpoint", subject: "endpoint" },
     input: oneEndpoint.extend({ url: urlSchema.optional(), ...settings }),
     async run(context, { tenant, id, url, events, headers, rateLimit, description }) {
       await refuseUseless(context, { url, events });
@@ -141,6 +144,7 @@ export const managing = {
     summary: "Removes an endpoint with its secret, and cancels what waits for it",
     method: "POST",
     audience: "application",
+    audit: { action: "removed an endpoint", subject: "endpoint" },
     input: oneEndpoint,
     async run(context, key) {
       const cancelled = await changing(context, key, async (tx) => {
@@ -156,6 +160,7 @@ export const managing = {
     summary: "Stops sending to an endpoint. What waits and what comes is skipped, and can be recovered",
     method: "POST",
     audience: "application",
+    audit: { action: "disabled an endpoint", subject: "endpoint" },
     input: oneEndpoint,
     async run(context, key) {
       const { skipped, endpoint } = await changing(context, key, async (tx, { webhook }) => {
@@ -172,6 +177,7 @@ export const managing = {
     summary: "Sends to an endpoint again, whatever disabled it, and closes its circuit",
     method: "POST",
     audience: "application",
+    audit: { action: "enabled an endpoint", subject: "endpoint" },
     input: oneEndpoint,
     run: (context, key) =>
       changing(context, key, async (tx, endpoint) => {
@@ -184,6 +190,7 @@ export const managing = {
     summary: "Gives an endpoint a new secret, and signs with the old one too until the overlap ends",
     method: "POST",
     audience: "application",
+    audit: { action: "rotated a webhook secret", subject: "endpoint" },
     input: oneEndpoint.extend(rotation),
     run: (context, input) => changing(context, input, (tx) => rotateSecretOf(tx, input)),
   }),

@@ -10,6 +10,7 @@ import {
 } from "@postrider/core";
 import * as store from "@postrider/store";
 import { z } from "zod";
+import { auditChange } from "../auditing.ts";
 import { type Context, deliveryId, flag, operation, tenant, time } from "../operation.ts";
 import { sampleOfSchema } from "../sample.ts";
 import { changing, oneEndpoint, refuseDisabled, requireEndpoint } from "./endpoint.ts";
@@ -58,6 +59,7 @@ export const sending = {
     summary: "Sends an example event, marked as a test, to one endpoint",
     method: "POST",
     audience: "application",
+    audit: { action: "sent a test event", subject: "endpoint" },
     input: oneEndpoint.extend({ notification: nameSchema.optional() }),
     async run(context, { notification, ...key }) {
       await requireEndpoint(context.db, key);
@@ -93,6 +95,7 @@ export const sending = {
     summary: "Sends one message again under the same webhook-id, even if it was accepted",
     method: "POST",
     audience: "application",
+    audit: { action: "resent an endpoint's message", subject: "endpoint" },
     input: oneEndpoint.extend({ messageId: deliveryId }),
     async run(context, { messageId, ...key }) {
       const request = await beginResending(context, key);
@@ -118,12 +121,19 @@ export const sending = {
     summary: "Sends again, once each, what failed or was skipped while the endpoint was disabled, since a time",
     method: "POST",
     audience: "application",
+    audit: "by_itself",
     input: oneEndpoint.extend({ since: time, dryRun: flag }),
     async run(context, { since, dryRun, ...key }) {
       const { db } = context;
       const request = await beginResending(context, key);
       const endpoint = await requireEndpoint(db, key);
       if (!dryRun) refuseDisabled(endpoint);
+      await auditChange(
+        context,
+        db,
+        { action: "recovered an endpoint's messages", subject: "endpoint" },
+        { dryRun, ...key },
+      );
       const total = { count: 0, erased: 0 };
       let after: string | undefined;
       do {

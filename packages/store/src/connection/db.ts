@@ -26,6 +26,8 @@ export function withinTransaction(tx: Queryable): Store {
 export interface Db extends Store {
   /** The same pool, for the engine's statements, which must use an index whatever the tables' statistics say. */
   byIndex: Store;
+  /** The same pool, on which a statement fails if it waits a second for another's lock. */
+  impatient: Store;
   /** Runs the work in a transaction that can also take many statements as one text. */
   scripted<T>(work: (tx: Queryable, script: (text: string) => Promise<unknown>) => Promise<T>): Promise<T>;
   close(): Promise<void>;
@@ -79,21 +81,28 @@ function preamble(): string[] {
   return Math.random() < 1 / 100 ? ["discard plans", BY_INDEX] : [BY_INDEX];
 }
 
-export function dbOn(pool: Pool, keys: Keyring): Db {
-  const scripted: Db["scripted"] = (work) => pool.transaction((run, script) => work(queryableOn(run, keys), script));
+const IMPATIENT = "select set_config('lock_timeout', '1s', true)";
+
+/** The pool, with these settings at the start of each transaction and of each statement outside one. */
+function storeAfter(settings: () => string[], pool: Pool, keys: Keyring): Store {
   const transaction: Store["transaction"] = (work) =>
     pool.transaction(async (run) => {
-      for (const setting of preamble()) await run(setting, []);
+      for (const setting of settings()) await run(setting, []);
       return work(queryableOn(run, keys));
     });
-  const afterPreamble = queryableOn((text, params) => pool.runAfter(preamble(), text, params), keys);
-  const byIndex = Object.assign(afterPreamble, { transaction });
-  return Object.assign(queryableOn(pool.run, keys), { byIndex, scripted, transaction: scripted, close: pool.close });
+  const statements = queryableOn((text, params) => pool.runAfter(settings(), text, params), keys);
+  return Object.assign(statements, { transaction });
 }
 
-/** Until its transaction ends, a statement fails if it waits this long for another's lock. */
-export async function limitLockWaits(tx: Queryable, ms: number): Promise<void> {
-  await tx.run(sql`select set_config('lock_timeout', ${String(ms)}, true)`);
+export function dbOn(pool: Pool, keys: Keyring): Db {
+  const scripted: Db["scripted"] = (work) => pool.transaction((run, script) => work(queryableOn(run, keys), script));
+  return Object.assign(queryableOn(pool.run, keys), {
+    byIndex: storeAfter(preamble, pool, keys),
+    impatient: storeAfter(() => [IMPATIENT], pool, keys),
+    scripted,
+    transaction: scripted,
+    close: pool.close,
+  });
 }
 
 /** For a query that always returns one row. */

@@ -1,6 +1,6 @@
 import { menuOf, routesOf, type Settings, webhookOutlineOf } from "@postrider/core";
 import { sql } from "drizzle-orm";
-import type { Queryable } from "../connection/db.ts";
+import { countRows, type Queryable } from "../connection/db.ts";
 import { type ConfigOutline, runningConfig } from "../schema/index.ts";
 import { jsonValue, verbatim } from "../sql/expressions.ts";
 
@@ -36,4 +36,10 @@ export async function findRunningConfig(db: Queryable): Promise<ConfigOutline | 
 /** Of the caller's own config, or else of the planners'. */
 export async function findOutline(db: Queryable, own: Settings | undefined): Promise<ConfigOutline | undefined> {
   return own ? outlineOf(own) : findRunningConfig(db);
+}
+
+/** False until a planner has run. */
+export async function fleetRequiresTenant(db: Queryable): Promise<boolean> {
+  const required = sql`${runningConfig.outline} -> 'requireTenant' = 'true'`;
+  return (await countRows(db, runningConfig, required)) > 0;
 }

@@ -29,7 +29,10 @@ export function Audit({ params: { cursor } }: PageProps): VNode {
   const loaded = useLoad(() => get("audit", { cursor }), [cursor], 5000);
   return (
     <>
-      <Heading title="Audit log" about="What operators did, here, on the command line or over the API." />
+      <Heading
+        title="Audit log"
+        about="What operators did, here, on the command line or over the API, and what tenants did in the portal."
+      />
       <Await loaded={loaded}>
         {(page) => (
           <List
