@@ -95,6 +95,16 @@ function versionOf(sources: Sources, { layouts, filters }: CompileOptions, foote
   return fingerprint(whole + used.join() + footer).slice(0, 8);
 }
 
+/** A template fails the same way every time, while whatever a function waits for may be back in a minute. */
+export class LoadFailed extends Error {}
+
+/** What it throws at once is its own fault. A promise that it returns can be rejected for any reason. */
+function callTemplate(template: Renderer, variables: TemplateVariables): Promise<unknown> {
+  return Promise.resolve(template(variables)).catch((error: unknown) => {
+    throw new LoadFailed(messageOf(error));
+  });
+}
+
 /** Parses every template and checks its variables, so that a typing error stops the start and not a send. */
 export function compileTemplates(definition: Definition, options: CompileOptions): CompiledTemplates {
   const shapes = variableShapes(definition, options.hasPublicUrl);
@@ -130,7 +140,7 @@ export function compileTemplates(definition: Definition, options: CompileOptions
 
   /** A structure is rendered string by string, so that no value can change its shape. */
   function compile(source: unknown, path: string, field: Field, escapes: boolean | Escape = true): Renderer {
-    if (typeof source === "function") return (variables) => source(variables);
+    if (typeof source === "function") return (variables) => callTemplate(source as Renderer, variables);
     const escapeText = escapes === true ? field.escape : escapes || undefined;
     if (typeof source === "string") return compileText(source, path, escapeText);
     if (typeof source !== "object" || source === null) return () => source;

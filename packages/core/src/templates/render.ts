@@ -5,7 +5,7 @@ import type { Profile } from "../definitions/recipient.ts";
 import type { TenantSettings } from "../definitions/tenant.ts";
 import { withLiquidView } from "../payloads/views.ts";
 import { messageOf, parse } from "../values/index.ts";
-import type { CompiledChannel, TemplateVariables, Variant } from "./compile.ts";
+import { type CompiledChannel, LoadFailed, type TemplateVariables, type Variant } from "./compile.ts";
 import { READER } from "./filters/reader.ts";
 import type { NextTurn } from "./in-turns.ts";
 
@@ -30,7 +30,7 @@ export interface RenderInput {
   nextTurn?: NextTurn;
 }
 
-/** A template fails the same way every time, while the place that a field is fetched from may be back in a minute. */
+/** Names the field whose function may do better at the next attempt. */
 export class FetchFailed extends Error {
   readonly field: string;
 
@@ -79,7 +79,7 @@ export async function renderContent(channel: Channel, variant: Variant, input: R
     try {
       value = await render(variables, input.nextTurn);
     } catch (error) {
-      throw fetched ? new FetchFailed(name, error) : error;
+      throw fetched || error instanceof LoadFailed ? new FetchFailed(name, error) : error;
     }
     if (!schema && typeof value !== "string")
       throw new Error(`the template for ${name} returned ${typeof value}, not text`);
