@@ -3,12 +3,13 @@ import { expect, inject, onTestFinished, test } from "vitest";
 import { until } from "../support/until.ts";
 import { event } from "./support/events.ts";
 import { readObserved, restore } from "./support/fixture.ts";
+import { FORMAT_1 } from "./support/formats.ts";
 import { AWAITING_A_PLANNER, openLedger, QUEUED } from "./support/ledger.ts";
 import type { Backend, Site } from "./support/site.ts";
 import { readRows } from "./support/view.ts";
 
 async function restored(backend: Backend) {
-  const site = await restore(inject("postgresUrl"), backend, inject("bundledCli"));
+  const site = await restore(inject("postgresUrl"), FORMAT_1, backend, inject("bundledCli"));
   onTestFinished(site.stop);
   return site;
 }
@@ -54,7 +55,7 @@ test("a user's own view, and grants on the view and on publish, survive", async 
     as(role, "select postrider.publish($1::text::jsonb)", [JSON.stringify(event("letter", role))]);
   for (const view of ["public.my_deliveries", "postrider.deliveries"]) {
     const rows = await as(app, `select to_json(d) as row from ${view} d order by id`);
-    expect(rows.map(({ row }) => row)).toEqual(readObserved("postgres").rows);
+    expect(rows.map(({ row }) => row)).toEqual(readObserved(FORMAT_1, "postgres").rows);
   }
   await publishAs(app);
   await expect(publishAs(stranger)).rejects.toThrow("permission denied for function publish");
@@ -121,7 +122,7 @@ test.each([
     expect(JSON.parse(stdout).applied).not.toEqual([]);
     await publish("afterwards");
 
-    expect(await readRows(site.sql)).toEqual(readObserved(backend).rows);
+    expect(await readRows(site.sql)).toEqual(readObserved(FORMAT_1, backend).rows);
     expect((await site.cli("status")).gates).toHaveLength(4);
     await expectEverythingSentOnce(site, published);
   },

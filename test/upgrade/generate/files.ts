@@ -3,7 +3,8 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { homedir, hostname, tmpdir, userInfo } from "node:os";
 import { requireBinary } from "../../support/binaries.ts";
 import { ROOT } from "../../support/cli.ts";
-import { folderOf, type Observed } from "../support/fixture.ts";
+import { folderOf } from "../support/fixture.ts";
+import type { Observed } from "../support/observed.ts";
 import { readKeys } from "../support/redis-keys.ts";
 import type { Site } from "../support/site.ts";
 
@@ -49,7 +50,7 @@ export async function writeFixture(site: Site, observed: Observed, checkout: str
     const found = local.find((it) => text.includes(it));
     if (found) throw new Error(`${name} would hold "${found}", which belongs to this machine`);
   }
-  const folder = folderOf(site.backend);
+  const folder = folderOf(site.format, site.backend);
   mkdirSync(folder, { recursive: true });
   for (const [name, text] of Object.entries(files)) writeFileSync(`${folder}/${name}`, `${text}\n`);
 }

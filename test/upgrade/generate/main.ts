@@ -1,6 +1,7 @@
-// Writes test/upgrade/fixtures/format-1 by running the release that wrote that format, on throwaway servers:
+// Writes one folder of test/upgrade/fixtures by running the release that wrote that format, on throwaway servers.
+// The checkout's commit chooses the format, and support/formats.ts lists the commits:
 //
-//   git worktree add ../released 09f3c53 && (cd ../released && npm ci)
+//   git worktree add ../released b1b823c && (cd ../released && npm ci)
 //   npx jiti test/upgrade/generate/main.ts ../released
 //   npm test -- test/upgrade
 //
@@ -9,39 +10,24 @@
 import { execFileSync } from "node:child_process";
 import { resolve } from "node:path";
 import { startPostgres } from "../../support/servers.ts";
-import { advanceClock, MINUTE, setClock } from "../support/clock.ts";
-import { BACKENDS, openSite, type Site } from "../support/site.ts";
+import { setClock } from "../support/clock.ts";
+import { FORMATS } from "../support/formats.ts";
+import { openSite, type Site } from "../support/site.ts";
 import { writeFixture } from "./files.ts";
-import { writeFinishedWork } from "./finished.ts";
-import { writeInterruptedWork, writeLapsedClaims } from "./interrupted.ts";
+import { writeFormat1 } from "./format-1/story.ts";
+import { writeFormat2 } from "./format-2/story.ts";
 import { observe } from "./observe.ts";
-import { writeSecondRetries, writeWaitingWork } from "./waiting.ts";
 
-const COMMIT = "09f3c53";
 const START = Date.parse("2026-06-01T09:00:00Z");
+
+/** Each leaves only ingest running, and returns what its format's tests need to know. */
+const STORIES = { "format-1": writeFormat1, "format-2": writeFormat2 };
 
 async function generate(site: Site, checkout: string) {
   await site.cli("migrate");
   const [{ ownClock }] = await site.sql`select pg_get_functiondef('postrider.now'::regproc) as "ownClock"`;
   await setClock(site.sql, START);
-  const [planner, doomedWorker, otherWorker] = await Promise.all([
-    site.start("planner"),
-    site.start("worker", "email"),
-    site.start("worker", "sms", "push", "slack", "webhook", "inbox"),
-    site.start("ingest"),
-  ]);
-
-  // The steps that move the clock far come first, so that they do not bring the later ones' work due.
-  const unsubscribeLink = await writeFinishedWork(site);
-  await writeSecondRetries(site);
-  await writeLapsedClaims(site, doomedWorker);
-  const emailWorker = await site.start("worker", "email");
-  await writeWaitingWork(site);
-  await writeInterruptedWork(site, { planner, emailWorker, otherWorker });
-  // Long enough for the killed processes to count as gone, and well within their leases.
-  await advanceClock(site.sql, MINUTE / 2);
-
-  const observed = { commit: COMMIT, unsubscribeLink, ...(await observe(site)) };
+  const observed = await observe(site, await STORIES[site.format.name](site));
   await site.sql.unsafe(ownClock);
   await writeFixture(site, observed, checkout);
   console.log(`${site.backend}: ${observed.rows.length} deliveries and ${observed.heard.length} calls`);
@@ -50,15 +36,16 @@ async function generate(site: Site, checkout: string) {
 const checkout = resolve(process.argv[2] ?? ".");
 const git = (...args: string[]) =>
   execFileSync("git", ["--no-optional-locks", "-C", checkout, ...args], { encoding: "utf8" });
-if (!process.argv[2] || !git("rev-parse", "HEAD").startsWith(COMMIT) || git("status", "--porcelain", "-uno")) {
-  console.error(`Give the path of a built, unchanged checkout of ${COMMIT}.`);
+const format = process.argv[2] && FORMATS.find(({ commit }) => git("rev-parse", "HEAD").startsWith(commit));
+if (!format || git("status", "--porcelain", "-uno")) {
+  console.error(`Give the path of a built, unchanged checkout of ${FORMATS.map(({ commit }) => commit).join(" or ")}.`);
   process.exit(1);
 }
 
 const postgres = await startPostgres({ fsync: "off", timezone: "UTC" });
 try {
-  for (const backend of BACKENDS) {
-    const site = await openSite(postgres.url, backend, `${checkout}/dist/apps/cli/src/main.js`);
+  for (const backend of format.backends) {
+    const site = await openSite(postgres.url, format, backend, `${checkout}/dist/apps/cli/src/main.js`);
     await generate(site, checkout).finally(site.stop);
   }
 } finally {

@@ -1,39 +1,23 @@
 import { readClock } from "../support/clock.ts";
-import type { Observed } from "../support/fixture.ts";
+import type { Answered, Observed } from "../support/observed.ts";
 import type { Site } from "../support/site.ts";
 import { readColumns, readRows } from "../support/view.ts";
 
-const STORIES =
-  `accepted delivered bounced complained deduped:2 digested first withdrawn dead discarded marked uncertain
-  replanning frozen pinned lapsed half-pushed hurried quiet cancelled paused held-account behind-account behind-sender
-  behind-endpoint sending unplanned cancelled-unplanned`.split(/\s+/);
+export function askAll(ask: Site["api"], paths: string[]): Promise<Answered[]> {
+  return Promise.all(paths.map(async (path) => ({ path, answer: await ask(path) })));
+}
 
-const PATHS = [
-  ...STORIES.map((key) => `timeline?key=${key}`),
-  ...["inbox", "unread", "archived"].map((show) => `inbox/list?recipient=reader&show=${show}`),
-  ...["opted-out", "left"].map((recipient) => `preferences/list?recipient=${recipient}`),
-  ...["quiet", "bounced", "unregistered"].map((id) => `recipients/get?id=${id}`),
-  "tenants/get?id=acme",
-  "topics/list?topic=fans",
-  "suppressions/list",
-  "dlq/list",
-  "uncertain/list",
-  "audit",
-];
-
-/** Notes what the release shows of a fleet that has stopped. */
-export async function observe(site: Site): Promise<Omit<Observed, "commit" | "unsubscribeLink">> {
-  const rows = await readRows(site.sql);
-  const shown = rows.filter(({ recipient }) => ["dead", "accepted", "secret"].includes(recipient));
-  const paths = [...PATHS, ...shown.map(({ id }) => `dlq/show?id=${id}`)];
-  const answers = await Promise.all(paths.map(async (path) => ({ path, answer: await site.api(path) })));
+/** Adds what the release shows of a fleet that has stopped to what a format's story noted. */
+export async function observe(site: Site, noted: Pick<Observed, "unsubscribeLink" | "answers">): Promise<Observed> {
   // The rest of the status holds ages, which grow.
   const { gates, pauses } = await site.api("status");
   return {
+    commit: site.format.commit,
     moment: new Date(await readClock(site.sql)).toISOString(),
     columns: await readColumns(site.sql),
-    rows,
+    rows: await readRows(site.sql),
     heard: site.providers.heard(),
-    answers: [...answers, { path: "status", answer: { gates, pauses } }],
+    ...noted,
+    answers: [...noted.answers, { path: "status", answer: { gates, pauses } }],
   };
 }

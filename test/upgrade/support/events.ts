@@ -21,3 +21,11 @@ export function event(notification: string, to: string | { id: string; [field: s
 
 /** Another event for a recipient who has had one. */
 export const keyed = (key: string) => ({ idempotencyKey: key, payload: { v: key } });
+
+/** An event for each endpoint of the tenant `acme`. */
+export const toEndpoints = (key: string) => ({
+  notification: "task.done",
+  tenant: "acme",
+  endpoints: true,
+  ...keyed(key),
+});

@@ -2,42 +2,31 @@ import { readFileSync } from "node:fs";
 import postgres from "postgres";
 import { ROOT } from "../../support/cli.ts";
 import { setClock } from "./clock.ts";
-import type { Heard } from "./providers.ts";
+import { FORMAT_1, type Format } from "./formats.ts";
+import type { ObservedIn } from "./observed.ts";
 import { writeKeys } from "./redis-keys.ts";
 import { type Backend, openSite } from "./site.ts";
-import type { Row } from "./view.ts";
 
-/** What the release showed and did, up to the moment of the dump. */
-export interface Observed {
-  commit: string;
-  /** The database's clock. */
-  moment: string;
-  unsubscribeLink: string;
-  columns: string[];
-  rows: Row[];
-  heard: Heard[];
-  /** The admin API's answers. */
-  answers: { path: string; answer: object }[];
-}
+export const folderOf = (format: Format, backend: Backend) => `${ROOT}test/upgrade/fixtures/${format.name}/${backend}`;
+export const readFixture = (format: Format, backend: Backend, name: string) =>
+  readFileSync(`${folderOf(format, backend)}/${name}`, "utf8");
 
-export const folderOf = (backend: Backend) => `${ROOT}test/upgrade/fixtures/format-1/${backend}`;
-const read = (backend: Backend, name: string) => readFileSync(`${folderOf(backend)}/${name}`, "utf8");
-
-export const readObserved = (backend: Backend): Observed => JSON.parse(read(backend, "observed.json"));
+export const readObserved = <F extends Format>(format: F, backend: Backend): ObservedIn[F["name"]] =>
+  JSON.parse(readFixture(format, backend, "observed.json"));
 
 /** On a connection of its own, because a dump changes its session's settings. */
-export async function loadDump(databaseUrl: string, backend: Backend) {
+export async function loadDump(databaseUrl: string, backend: Backend, format: Format = FORMAT_1) {
   const sql = postgres(databaseUrl, { max: 1, onnotice() {} });
-  await sql.unsafe(read(backend, "database.sql")).finally(() => sql.end());
+  await sql.unsafe(readFixture(format, backend, "database.sql")).finally(() => sql.end());
 }
 
 /** The database and queue as the release left them, with the clock back at that moment. Nothing is migrated yet. */
-export async function restore(postgresUrl: string, backend: Backend, bundledCli?: string) {
-  const site = await openSite(postgresUrl, backend, bundledCli, true);
+export async function restore(postgresUrl: string, format: Format, backend: Backend, bundledCli?: string) {
+  const site = await openSite(postgresUrl, format, backend, bundledCli, true);
   try {
-    await loadDump(site.databaseUrl, backend);
-    if (site.redisUrl) await writeKeys(site.redisUrl, JSON.parse(read(backend, "redis.json")));
-    await setClock(site.sql, Date.parse(readObserved(backend).moment));
+    await loadDump(site.databaseUrl, backend, format);
+    if (site.redisUrl) await writeKeys(site.redisUrl, JSON.parse(readFixture(format, backend, "redis.json")));
+    await setClock(site.sql, Date.parse(readObserved(format, backend).moment));
     return site;
   } catch (error) {
     await site.stop();

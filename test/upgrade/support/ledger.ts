@@ -2,14 +2,23 @@ import { randomUUID } from "node:crypto";
 import { expect } from "vitest";
 import { until } from "../../support/until.ts";
 import { event } from "./events.ts";
+import type { ObservedInFormat2 } from "./observed.ts";
 import type { Site } from "./site.ts";
 
 const fans = (from: number, count: number) => Array.from({ length: count }, (_, index) => `fan-${from + index} by sms`);
 
-/** What the fixture has in its queue. */
+/** What format 1 has in its queue. */
 export const QUEUED = ["queued by webhook", ...fans(10, 10)];
 /** What is due but needs a planner: 15 that are ready, the last 5 of the fan-out, and one of each other kind. */
 export const AWAITING_A_PLANNER = [...fans(20, 20), "unplanned by mail", "replanning by mail", "falling by sms"];
+
+/** What format 2 has in its queue and its outbox. */
+export const dueInFormat2 = ({ endpoints }: ObservedInFormat2) => [
+  "queued by mail",
+  "chatting by slack",
+  `${endpoints.healthy.id} by webhook`,
+  "unplanned by mail",
+];
 
 const MARKER = "marker";
 

@@ -1,34 +1,12 @@
 // The release that wrote the fixtures ran on this config too. A change of wording, names or times needs new fixtures.
-import { defineConfig, defineNotification, defineProvider, resend, z } from "postrider";
-
-const { RECEIVER_URL, CONCURRENCY = 5 } = process.env;
-
-/** Passes the whole message to the receiver, which answers with the outcome. So no stored address holds a port. */
-const relay = (channel, name = channel) =>
-  defineProvider({
-    name,
-    channel,
-    async send(message, { signal }) {
-      const request = { method: "POST", headers: { "idempotency-key": message.idempotencyKey }, signal };
-      return (await fetch(`${RECEIVER_URL}/${name}`, { ...request, body: JSON.stringify(message) })).json();
-    },
-    readReports: async ({ body }) => [JSON.parse(body.toString())],
-  });
+import { defineConfig, resend } from "postrider";
+import { notification, patient, RECEIVER_URL, relay } from "./parts.ts";
 
 const text = "About {{ v }}";
 const mail = (...providers) => ({ subject: text, text: "Dear {{ recipient.name | default: 'you' }}", providers });
 const email = mail("mail");
 const sms = { text };
 const push = { title: text };
-const notification = (id, channels, more = {}) =>
-  defineNotification({ id, payload: z.object({ v: z.string() }), channels, ...more });
-
-// The clock is moved by hand. These are long enough that nothing comes due while a slow machine is still working.
-const patient = {
-  concurrency: Number(CONCURRENCY),
-  timeout: "2m",
-  retry: { attempts: 3, baseDelay: "40m", maxDelay: "40m" },
-} as const;
 
 export default defineConfig({
   publicUrl: "https://notify.example.com",

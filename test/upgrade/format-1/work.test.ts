@@ -1,17 +1,17 @@
 import { describe, expect, test } from "vitest";
-import { until } from "../support/until.ts";
-import { advanceClock, DAY, HOUR, MINUTE, readClock } from "./support/clock.ts";
-import { emailOf, event, keyed, PHONES } from "./support/events.ts";
-import { AWAITING_A_PLANNER, QUEUED } from "./support/ledger.ts";
-import { BUSY, REJECTED } from "./support/providers.ts";
-import { BACKENDS } from "./support/site.ts";
-import { upgraded } from "./support/upgraded.ts";
-import { readRows } from "./support/view.ts";
+import { until } from "../../support/until.ts";
+import { advanceClock, DAY, HOUR, MINUTE, readClock } from "../support/clock.ts";
+import { emailOf, event, keyed, PHONES } from "../support/events.ts";
+import { FORMAT_1 } from "../support/formats.ts";
+import { AWAITING_A_PLANNER, QUEUED } from "../support/ledger.ts";
+import { BUSY, REJECTED } from "../support/providers.ts";
+import { upgraded } from "../support/upgraded.ts";
+import { readRows } from "../support/view.ts";
 
 // The tests follow one fleet through time, so they run in order. Between them they account for every call.
-describe.each(BACKENDS)("the work of format 1, with the queue in %s, after migrate", (backend) => {
+describe.each(FORMAT_1.backends)("the work of format 1, with the queue in %s, after migrate", (backend) => {
   // One of the two is encrypted first, and must do just the same.
-  const { before, site, ledger, moveTo } = upgraded(backend, { encrypted: backend === "postgres" });
+  const { before, site, ledger, moveTo } = upgraded(FORMAT_1, backend, { encrypted: backend === "postgres" });
   const oldRow = (name: string) => before.rows.find(({ recipient }) => recipient === name) ?? expect.unreachable(name);
   const oldCall = (name: string) => before.heard.findLast(({ to }) => to === emailOf(name)) ?? expect.unreachable(name);
   const kindsIn = async (key: string): Promise<string[]> =>

@@ -1,22 +1,8 @@
-import { advanceClock, HOUR, MINUTE } from "../support/clock.ts";
-import { devices, emailOf, endpointOf, event, keyed, PHONES } from "../support/events.ts";
-import { REJECTED } from "../support/providers.ts";
-import type { Site } from "../support/site.ts";
-
-async function report(site: Site, route: string, body: object) {
-  const { status } = await site.visit(`/v1/reports/${route}`, { method: "POST", body: JSON.stringify(body) });
-  if (status !== 204) throw new Error(`A report was answered with ${status}`);
-}
-
-async function reportOn(site: Site, recipient: string, body: object) {
-  const [{ id }] = await site.rowsOf(recipient);
-  await report(site, "email/mail", { reportId: "first", deliveryId: id, ...body });
-}
-
-async function sent(site: Site, ...events: ReturnType<typeof event>[]) {
-  await site.publish(...events);
-  for (const { to } of events) await site.reaches(to.id, "accepted");
-}
+import { advanceClock, HOUR, MINUTE } from "../../support/clock.ts";
+import { devices, emailOf, endpointOf, event, keyed, PHONES } from "../../support/events.ts";
+import { REJECTED } from "../../support/providers.ts";
+import type { Site } from "../../support/site.ts";
+import { linkSentTo, report, reportOn, sent } from "../steps.ts";
 
 async function suppressions(site: Site) {
   const gone = { kind: "invalid_recipient", code: "gone" } as const;
@@ -55,10 +41,8 @@ async function preferences(site: Site) {
   await site.publish(event("letter", "opted-out"));
   await site.reaches("opted-out", "skipped opted_out");
   await sent(site, event("offer", "left"), event("offer", "leaving"));
-  const linkOf = (name: string): string =>
-    JSON.parse(site.providers.heard().find(({ to }) => to === emailOf(name))?.body ?? "").content.text;
-  await site.visit(linkOf("left"), { method: "POST" });
-  return linkOf("leaving");
+  await site.visit(linkSentTo(site, "left"), { method: "POST" });
+  return linkSentTo(site, "leaving");
 }
 
 async function windows(site: Site) {

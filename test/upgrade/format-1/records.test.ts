@@ -1,10 +1,10 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { BACKENDS } from "./support/site.ts";
-import { upgraded } from "./support/upgraded.ts";
-import { readColumns, readRows, standing } from "./support/view.ts";
+import { FORMAT_1 } from "../support/formats.ts";
+import { upgraded } from "../support/upgraded.ts";
+import { readColumns, readRows, standing } from "../support/view.ts";
 
-describe.each(BACKENDS)("the records of format 1, with the queue in %s, after migrate", (backend) => {
-  const { before, site } = upgraded(backend);
+describe.each(FORMAT_1.backends)("the records of format 1, with the queue in %s, after migrate", (backend) => {
+  const { before, site } = upgraded(FORMAT_1, backend);
   beforeAll(async () => void (await site.start("ingest")));
 
   test("the fixture has work in every state", () => {

@@ -1,8 +1,8 @@
-import { until } from "../../support/until.ts";
-import { advanceClock, HOUR, MINUTE, readClock } from "../support/clock.ts";
-import { devices, emailOf, endpointOf, event, keyed, PHONES } from "../support/events.ts";
-import { BUSY } from "../support/providers.ts";
-import type { Site } from "../support/site.ts";
+import { until } from "../../../support/until.ts";
+import { advanceClock, HOUR, MINUTE, readClock } from "../../support/clock.ts";
+import { devices, emailOf, endpointOf, event, keyed, PHONES } from "../../support/events.ts";
+import { BUSY } from "../../support/providers.ts";
+import type { Site } from "../../support/site.ts";
 
 const named = (site: Site, id: string, name: string) => site.api("recipients/set", { id, email: emailOf(id), name });
 

@@ -1,10 +1,9 @@
-import { until } from "../../support/until.ts";
-import { advanceClock, MINUTE } from "../support/clock.ts";
-import { emailOf, endpointOf, event, keyed, PHONES } from "../support/events.ts";
-import { type Answer, REJECTED } from "../support/providers.ts";
-import { readKeys } from "../support/redis-keys.ts";
-import type { Site } from "../support/site.ts";
-import { readRows } from "../support/view.ts";
+import { until } from "../../../support/until.ts";
+import { advanceClock, MINUTE } from "../../support/clock.ts";
+import { emailOf, endpointOf, event, keyed, PHONES } from "../../support/events.ts";
+import { type Answer, REJECTED } from "../../support/providers.ts";
+import type { Site } from "../../support/site.ts";
+import { areJobsAdded } from "../steps.ts";
 
 type Role = Awaited<ReturnType<Site["start"]>>;
 
@@ -33,12 +32,6 @@ export async function writeLapsedClaims(site: Site, emailWorker: Role) {
   await advanceClock(site.sql, 3 * MINUTE);
   await site.reaches("lapsed", "uncertain lease_expired");
   await site.reaches("lapsed-frozen", "pending retrying");
-}
-
-/** The planner commits `queued` before it adds the job. */
-async function areJobsAdded({ sql, redisUrl }: Site) {
-  const jobs = JSON.stringify(redisUrl ? await readKeys(redisUrl) : await sql`select id from postrider_queue.job`);
-  return (await readRows(sql)).every(({ id, state }) => state !== "queued" || jobs.includes(id));
 }
 
 /**

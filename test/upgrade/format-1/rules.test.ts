@@ -1,14 +1,14 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { until } from "../support/until.ts";
-import { DAY, HOUR } from "./support/clock.ts";
-import { devices, emailOf, endpointOf, event, keyed, PHONES } from "./support/events.ts";
-import { AWAITING_A_PLANNER, QUEUED } from "./support/ledger.ts";
-import { BACKENDS } from "./support/site.ts";
-import { upgraded } from "./support/upgraded.ts";
-import { readRows, standing } from "./support/view.ts";
+import { until } from "../../support/until.ts";
+import { DAY, HOUR } from "../support/clock.ts";
+import { devices, emailOf, endpointOf, event, keyed, PHONES } from "../support/events.ts";
+import { FORMAT_1 } from "../support/formats.ts";
+import { AWAITING_A_PLANNER, QUEUED } from "../support/ledger.ts";
+import { upgraded } from "../support/upgraded.ts";
+import { readRows, standing } from "../support/view.ts";
 
-describe.each(BACKENDS)("what format 1 knew, with the queue in %s, decides new events", (backend) => {
-  const { before, site, ledger, moveTo } = upgraded(backend);
+describe.each(FORMAT_1.backends)("what format 1 knew, with the queue in %s, decides new events", (backend) => {
+  const { before, site, ledger, moveTo } = upgraded(FORMAT_1, backend);
   const oldRow = (name: string) => before.rows.find(({ recipient }) => recipient === name) ?? expect.unreachable(name);
 
   beforeAll(async () => {

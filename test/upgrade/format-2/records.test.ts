@@ -1,0 +1,59 @@
+import { beforeAll, describe, expect, test } from "vitest";
+import { readFixture } from "../support/fixture.ts";
+import { FORMAT_2 } from "../support/formats.ts";
+import { upgraded } from "../support/upgraded.ts";
+import { readColumns, readRows } from "../support/view.ts";
+
+describe("the records of format 2, after migrate", () => {
+  const { before, site } = upgraded(FORMAT_2, "redis");
+  beforeAll(async () => void (await site.start("ingest")));
+
+  test("the release stored no secret in plain text, so whatever reads one has decrypted it", () => {
+    const stored = ["database.sql", "redis.json"].map((name) => readFixture(FORMAT_2, "redis", name)).join();
+    const signing = Object.values(before.endpoints).flatMap(({ secrets }) => secrets);
+    const others = ["the-customers-token", "the-tenants-key", "secret-path", "secret-salary", "secret-of-the"];
+    expect([...signing, ...others].filter((secret) => stored.includes(secret))).toEqual([]);
+  });
+
+  test("the view has the same columns and the same rows", async () => {
+    expect(await readColumns(site.sql)).toEqual(before.columns);
+    expect(await readRows(site.sql)).toEqual(before.rows);
+  });
+
+  // An answer may gain fields, but it keeps those that it had.
+  test("an operator reads the same timelines, failures, suppressions and pauses", async () => {
+    for (const { path, answer } of before.answers) expect.soft(await site.api(path), path).toMatchObject(answer);
+  });
+
+  test("the application reads the same inbox, choices, audience, endpoints and secrets", async () => {
+    for (const { path, answer } of before.applicationAnswers)
+      expect.soft(await site.app(path), path).toMatchObject(answer);
+  });
+
+  test("a sensitive item opens for the application, and not for an operator", async () => {
+    const path = "inbox/list?recipient=reader&notification=payslip";
+    expect((await site.app(path)).items).toMatchObject([
+      { title: "About secret-salary", data: { v: "secret-salary" } },
+    ]);
+    expect((await site.api(path)).items).toMatchObject([{ title: null, data: null }]);
+  });
+
+  test("a new token opens the old inbox, and a new link the old endpoints", async () => {
+    const reader = await site.app("tokens/create", { recipient: "reader" });
+    const { items } = await site.withToken(reader.token, "me/inbox/list?show=unread");
+    expect(items.map(({ title }) => title)).toEqual(["About secret-salary", "About unread"]);
+
+    const portal = await site.app("tokens/create", { tenant: "acme", portal: true });
+    const { id, secrets } = before.endpoints.healthy;
+    expect(await site.withToken(portal.token, `portal/endpoints/secret?id=${id}`)).toMatchObject({
+      secret: secrets[0],
+    });
+  });
+
+  test("a second migrate changes nothing, and nothing is left to encrypt", async () => {
+    const [migrated, encrypted] = [await site.cli("migrate"), await site.cli("encrypt")];
+    expect(migrated).toMatchObject({ applied: [], adopted: false, backend: "redis" });
+    expect(encrypted).toMatchObject({ rewritten: 0 });
+    expect(await readRows(site.sql)).toEqual(before.rows);
+  });
+});

@@ -1,0 +1,82 @@
+import { beforeAll, describe, expect, test } from "vitest";
+import { event, PHONES } from "../support/events.ts";
+import { FORMAT_2 } from "../support/formats.ts";
+import { dueInFormat2 } from "../support/ledger.ts";
+import { upgraded } from "../support/upgraded.ts";
+
+describe("what format 2 knew decides new events", () => {
+  const { before, site, ledger } = upgraded(FORMAT_2, "redis");
+
+  beforeAll(async () => {
+    await site.start("start");
+    await ledger.expectCalls(dueInFormat2(before));
+  });
+
+  let published = 0;
+  /** Publishes each under a new key, and expects exactly these calls once all have ended. */
+  async function expectOf(events: object[], wanted: string[]) {
+    const keys = events.map(() => `new-${++published}`);
+    await site.publish(...events.map((it, place) => ({ ...it, idempotencyKey: keys[place] })));
+    const ended = () => site.sql`select from postrider.deliveries where idempotency_key in ${site.sql(keys)}
+      group by idempotency_key having bool_and(state not in ('pending', 'queued', 'sending'))`;
+    await expect.poll(async () => (await ended()).length).toBe(keys.length);
+    return ledger.expectCalls(wanted);
+  }
+
+  test("an old key sends nothing, and a cancelled key stops a new recipient too", async () => {
+    await site.publish(
+      ...["uncertain", "queued"].map((name) => event("letter", name)),
+      event("code", { id: "standby-code", phone: PHONES.other }, { payload: { v: "secret-login-code" } }),
+      event("letter", "latecomer", { idempotencyKey: "cancelled-by-key" }),
+    );
+    await site.reaches("latecomer", "skipped cancelled");
+    await ledger.expectCalls([]);
+  });
+
+  test("suppressions hold, a complaint in its own tenant only", async () => {
+    const heard = await expectOf(
+      [
+        event("letter", "bounced"),
+        event("letter", "complained"),
+        event("letter", { id: "elsewhere", email: "complained@example.com" }, { tenant: "acme" }),
+        event("text", { id: "stopped", phone: PHONES.stopped }),
+      ],
+      ["elsewhere by mail"],
+    );
+    expect(heard.elsewhere.to).toBe("complained@example.com");
+  });
+
+  test("opt-outs, an override and a tenant's default hold", async () => {
+    await expectOf(
+      [
+        event("letter", "opted-out"),
+        ...["offer", "letter"].flatMap((id) => [event(id, "overriding"), event(id, "no-promotions")]),
+        ...["opted-in", "undecided"].map((name) => event("offer", name, { tenant: "acme" })),
+      ],
+      ["overriding by mail", "no-promotions by mail", "opted-in by mail"],
+    );
+    expect(await site.standingsOf("overriding")).toContain("skipped opted_out");
+  });
+
+  test("those who declined marketing get no promotion where they declined it, and still get receipts", async () => {
+    const names = ["declined-all", "declined-email", "consenting"];
+    for (const promotion of ["offer", "upsell"]) {
+      const events = names.map((id) => event(promotion, { id }));
+      await expectOf(events, ["declined-email by sms", "consenting by sms", "consenting by mail"]);
+    }
+    await expectOf([event("receipt", { id: "declined-all" })], ["declined-all by resend"]);
+  });
+
+  test("someone who turned off one category still gets the other promotions", async () => {
+    await expectOf([event("offer", { id: "chose-one" })], ["chose-one by sms"]);
+    await expectOf([event("upsell", { id: "chose-one" })], ["chose-one by sms", "chose-one by mail"]);
+  });
+
+  test("an unsubscribe holds, and an old link still unsubscribes", async () => {
+    const offers = [event("offer", { id: "left" }), event("offer", "left-inline"), event("offer", { id: "leaving" })];
+    expect((await site.visit(before.unsubscribeLink)).status).toBe(200);
+    await expectOf(offers, ["leaving by mail"]);
+    expect((await site.visit(before.unsubscribeLink, { method: "POST" })).status).toBe(200);
+    await expectOf(offers, []);
+  });
+});
