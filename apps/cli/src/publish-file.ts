@@ -33,8 +33,12 @@ export async function publishFile({ settings, db, call }: Session, path: string)
     const batches = readEventBatches(path, settings);
     if (db) {
       return await db.transaction(async (tx) => {
-        await take(batches, (events) => appendEvents(tx, events));
-        const repeats = await findRepeats(tx);
+        const tenants = new Set<Envelope["tenant"]>();
+        await take(batches, (events) => {
+          for (const { tenant } of events) tenants.add(tenant);
+          return appendEvents(tx, events);
+        });
+        const repeats = await findRepeats(tx, tenants);
         committing = true;
         return { published, ...repeats };
       });

@@ -39,7 +39,10 @@ export const publishEvents = operation({
     if (dryRun) return { ids: [], repeated: 0, repeatedKeys: [] };
     return context.db.transaction(async (tx) => ({
       ids: await appendEvents(tx, envelopes),
-      ...(await findRepeats(tx)),
+      ...(await findRepeats(
+        tx,
+        envelopes.map(({ tenant }) => tenant),
+      )),
     }));
   },
 });

@@ -94,8 +94,9 @@ async function readLists(
   return { ...lists, cursor: null };
 }
 
-async function nothingHeld({ db }: Context, { tenant, id }: store.Person): Promise<PostriderError> {
-  const others = await store.listTenantsHolding(db, id, 20);
+async function nothingHeld({ db, caller }: Context, { tenant, id }: store.Person): Promise<PostriderError> {
+  // The search reads whole tables, and an application knows its tenants.
+  const others = caller === "application" ? [] : await store.listTenantsHolding(db, id, 20);
   const problem = `Nothing is stored for the recipient "${id}" in the tenant "${tenant}".`;
   if (others.length === 0) return new PostriderError("not_found", problem);
   const fix = `They are in ${others.map((it) => `"${it}"`).join(", ")}. Name the tenant, as with --tenant.`;

@@ -104,7 +104,7 @@ export const search = operation({
     .refine((input) => !(input.text && input.idempotencyKey), "give text or an idempotencyKey, and not both"),
   async run(context, { limit, cursor, text, ...wanted }): Promise<SearchResult> {
     const listExactly = async () => {
-      const sends = await store.listSends(context.db, wanted, limit + 1, cursor && sendIdIn(cursor));
+      const sends = await store.listSends(store.indexed(context.db), wanted, limit + 1, cursor && sendIdIn(cursor));
       return { found: tagged(sends, wanted.idempotencyKey ? "key" : "recipient"), suppressions: [], crowded: false };
     };
     const { found, ...about } = text

@@ -16,8 +16,13 @@ export interface Queryable extends Pick<PgRemoteDatabase, "select" | "insert" | 
 
 /** A pool, or an application's own transaction, whose `transaction` only runs the work inside it. */
 export interface Store extends Queryable {
+  /** As on `Db`. An application's own transaction has none, and keeps its own settings. */
+  byIndex?: Store;
   transaction<T>(work: (tx: Queryable) => Promise<T>): Promise<T>;
 }
+
+/** For work on one tenant's rows, of which the statistics may know nothing: a campaign or an outage is newer than they. */
+export const indexed = (db: Store): Store => db.byIndex ?? db;
 
 export function withinTransaction(tx: Queryable): Store {
   return Object.assign(tx, { transaction: <T>(work: (tx: Queryable) => Promise<T>) => work(tx) });
@@ -98,7 +103,12 @@ export function dbOn(pool: Pool, keys: Keyring): Db {
   const scripted: Db["scripted"] = (work) => pool.transaction((run, script) => work(queryableOn(run, keys), script));
   return Object.assign(queryableOn(pool.run, keys), {
     byIndex: storeAfter(preamble, pool, keys),
-    impatient: storeAfter(() => [IMPATIENT], pool, keys),
+    impatient: Object.assign(
+      storeAfter(() => [IMPATIENT], pool, keys),
+      {
+        byIndex: storeAfter(() => [...preamble(), IMPATIENT], pool, keys),
+      },
+    ),
     scripted,
     transaction: scripted,
     close: pool.close,

@@ -2,10 +2,10 @@ import { type SQL, sql } from "drizzle-orm";
 import { alias, type PgColumn } from "drizzle-orm/pg-core";
 import { type Db, only, type Queryable } from "../connection/db.ts";
 import { delivery, hold, NOW } from "../schema/index.ts";
-import { EACH_PRIORITY, inStage, inState, inTurn, isIn, THAT_PRIORITY } from "../sql/expressions.ts";
+import { EACH_PRIORITY, inStage, inState, inTurn, isIn, matching, THAT_PRIORITY } from "../sql/expressions.ts";
 import { type RowOf, result, statement } from "../sql/statement.ts";
 import { msSince } from "../sql/time.ts";
-import { laneOf, readyIn } from "./lanes.ts";
+import { laneOf } from "./lanes.ts";
 
 /** Among many endpoints some are always down. Counted as due, they would keep the age high and the workers scaled up. */
 function isHeld(endpoint: PgColumn): SQL {
@@ -53,14 +53,17 @@ const lane = alias(delivery, "lane");
 /** One index probe for each lane of the backlog, however long the lane. Beyond 5,000 lanes it is a lower bound. */
 export async function readOldestDueMs(db: Db, channel: string): Promise<number> {
   const { priority, tenant, notification, endpoint, nextAttemptAt } = delivery;
-  const heads = (parked: boolean): SQL => sql`
-    select (select min(${nextAttemptAt}) from ${delivery} where ${readyIn({ channel, ...laneOf(lane) }, parked)}) as due_at
-    from ${inTurn([priority, tenant, notification, endpoint], readyIn({ channel }, parked), sql`-1, '', '', ''`, 5000)} ${lane}
+  // As a constant, `parked` would admit the index of parked deliveries, and each probe would then sort all of those.
+  const half = sql`${inStage("ready")} and ${matching(delivery, { channel, parked: sql`half.parked` })}`;
+  const heads = sql`
+    select (select min(${nextAttemptAt}) from ${delivery} where ${half} and ${matching(delivery, laneOf(lane))}) as due_at
+    from unnest('{false,true}'::boolean[]) half (parked)
+    cross join lateral ${inTurn([priority, tenant, notification, endpoint], half, sql`-1, '', '', ''`, 5000)} ${lane}
     where not ${isHeld(lane.endpoint)}`;
   const { ms } = await only(
     db.byIndex.run(statement`
       select ${result({ ms: sql<number | null>`round(${msSince(sql`min(due_at)`)})` })} from (
-        ${heads(false)} union all ${heads(true)}
+        ${heads}
         union all
         select ${nextAttemptAt} from ${delivery} where ${inStage("in_flight")} and ${inState("queued")} and ${delivery.channel} = ${channel}
         union all

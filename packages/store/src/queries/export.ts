@@ -17,6 +17,7 @@ import { isSensitive, listDeliveries } from "./deliveries.ts";
 import { everyHash, isAddressedTo } from "./erase.ts";
 import { ITEM_COLUMNS } from "./inbox.ts";
 import { findRecipient } from "./recipients.ts";
+import { inOutboxOf } from "./scheduled-events.ts";
 import { ownerHash } from "./suppressions.ts";
 import { listTopicsOf } from "./topics.ts";
 
@@ -211,7 +212,7 @@ export async function exportOutbox(db: Queryable, { tenant, id }: Person, limit:
         payload: asJson<unknown>(sql`${outbox.envelope} -> 'payload'`).as("payload"),
       })
       .from(outbox)
-      .where(and(eq(outbox.tenant, tenant), isAddressedTo(id), after ? gt(outbox.seq, Number(after)) : undefined))
+      .where(and(inOutboxOf({ tenant }), isAddressedTo(id), after ? gt(outbox.seq, Number(after)) : undefined))
       .orderBy(outbox.seq)
       .limit(limit)
   );

@@ -2,7 +2,7 @@ import { type CallScope, fingerprint, isOwnProvider } from "@postrider/core";
 import { type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import type { Queryable } from "../connection/db.ts";
 import { failureRun, hold, NOW } from "../schema/index.ts";
-import { exists } from "../sql/expressions.ts";
+import { exists, skippingOver } from "../sql/expressions.ts";
 import { recordset } from "../sql/recordset.ts";
 import { assign, insertInto, jsonRows, pick, result, statement } from "../sql/statement.ts";
 import { epochMs } from "../sql/time.ts";
@@ -59,9 +59,11 @@ export type Failing = Pick<CallScope, "provider" | "tenant" | "notification">;
 
 /** These tenants' notifications that have a run. They matter only in choosing a probe, so only while there is a hold. */
 export function failingAmong(channel: SQLWrapper, tenants: SQLWrapper): SQL<Failing[] | null> {
+  const onChannel = sql`${failureRun.channel} = ${channel}`;
   const found = jsonRows(
     pick(failureRun, "provider", "tenant", "notification"),
-    sql`${failureRun} where ${failureRun.channel} = ${channel} and ${failureRun.tenant} = any (${tenants}) and ${failureRun.notification} <> ''`,
+    sql`${failureRun} where ${onChannel} and ${skippingOver(failureRun.provider, onChannel)}
+      and ${failureRun.tenant} = any (${tenants}) and ${failureRun.notification} <> ''`,
   );
   return sql`case when ${exists(sql`${hold}`)} then ${found} end`;
 }

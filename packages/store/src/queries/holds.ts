@@ -4,7 +4,17 @@ import { and, desc, gt, lte, ne, type SQL, type SQLWrapper, sql } from "drizzle-
 import { alias } from "drizzle-orm/pg-core";
 import type { Queryable } from "../connection/db.ts";
 import { delivery, hold, NOW, pause } from "../schema/index.ts";
-import { anyDelivery, countOf, exists, inStage, inState, isAny, isIn, matching } from "../sql/expressions.ts";
+import {
+  anyDelivery,
+  countOf,
+  exists,
+  inStage,
+  inState,
+  isAny,
+  isIn,
+  matching,
+  skippingOver,
+} from "../sql/expressions.ts";
 import { assign, jsonRows, overwrite, pick, type RowOf, result, statement } from "../sql/statement.ts";
 import { ahead, epochMs, msSince } from "../sql/time.ts";
 
@@ -104,8 +114,11 @@ export async function listHolds(db: Queryable): Promise<StoredHold[]> {
 
 /** Those that could apply to deliveries of these tenants and endpoints. */
 export async function listHoldsOn(db: Queryable, tenants: string[], endpoints: string[]): Promise<StoredHold[]> {
-  const where = and(isAny(hold.tenant, ["", ...tenants]), isAny(hold.address, ["", ...endpoints]));
-  return db.select().from(hold).where(where);
+  const theirs = and(isAny(hold.tenant, ["", ...tenants]), isAny(hold.address, ["", ...endpoints]));
+  return db
+    .select()
+    .from(hold)
+    .where(and(skippingOver(hold.channel), theirs));
 }
 
 export type HoldCount = Pick<Hold, "channel" | "provider" | "kind"> & { scope: HoldWidth; count: number };

@@ -10,7 +10,7 @@ import { recordset } from "../sql/recordset.ts";
 import { input, insertInto, pick, type RowOf, result, statement } from "../sql/statement.ts";
 import { iso, msSince } from "../sql/time.ts";
 import { content, contentOf } from "./content.ts";
-import { keyOf, SCHEDULED_AND_DUE, UNPLANNED, unplanned } from "./scheduled-events.ts";
+import { keyOf, SCHEDULED_AND_DUE, unplanned, unplannedOf } from "./scheduled-events.ts";
 
 /** A settlement is no field of a public event, so it reaches the function in a setting of the transaction. */
 function publishing(envelope: SQL, settlement: SQL): SQL<string> {
@@ -114,9 +114,9 @@ export interface KeySearch extends Partial<Record<"tenant" | "notification", str
   idempotencyKey: string;
 }
 
-/** The outbox has no index on keys, so that publishing stays cheap. Without a notification this reads all of it. */
+/** The outbox has no index on keys, so that publishing stays cheap. With no notification or tenant, this reads all of it. */
 function withKey({ idempotencyKey, tenant, notification }: KeySearch): SQL {
-  return sql`${UNPLANNED} where ${keyOf(unplanned)} = ${idempotencyKey} and ${matching(unplanned, { tenant, notification })}`;
+  return sql`${unplannedOf({ tenant, notification })} where ${keyOf(unplanned)} = ${idempotencyKey}`;
 }
 
 export function listUnplanned(db: Queryable, search: KeySearch): Promise<UnplannedEvent[]> {

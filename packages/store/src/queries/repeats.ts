@@ -1,6 +1,8 @@
+import { DEFAULT_TENANT, type Envelope } from "@postrider/core";
 import { type SQL, sql } from "drizzle-orm";
 import type { Queryable } from "../connection/db.ts";
 import { outbox, scheduledEvent, send } from "../schema/index.ts";
+import { isAny, skippingOver } from "../sql/expressions.ts";
 import { topicOf } from "./topics.ts";
 
 export interface Repeats {
@@ -13,10 +15,12 @@ export interface Repeats {
 export const REPEATED_KEYS_SHOWN = 10;
 
 /**
- * Looks at the events that this transaction has appended. The earlier use may be planned, still to be planned, or in
- * this same transaction. The outbox has no index on keys, so call this once, after the last append.
+ * Looks at the events that this transaction has appended for these tenants. The earlier use may be planned, still to be
+ * planned, or in this same transaction. The outbox has no index on keys, so call this once, after the last append.
  */
-export async function findRepeats(tx: Queryable): Promise<Repeats> {
+export async function findRepeats(tx: Queryable, tenants: Iterable<Envelope["tenant"]>): Promise<Repeats> {
+  const named = [...new Set(tenants)].map((tenant) => tenant ?? DEFAULT_TENANT);
+  const theirs = sql`${outbox} where ${skippingOver(outbox.notification)} and ${isAny(outbox.tenant, named)}`;
   const mine = sql`${outbox}.xmin = pg_current_xact_id()::xid`;
   // A scalar subquery is never turned into a join, which could read every send.
   const planned = (forWhom: SQL): SQL => sql`(select true from ${send} where ${send.idempotencyKey} = ranked.key
@@ -26,10 +30,10 @@ export async function findRepeats(tx: Queryable): Promise<Repeats> {
       select seq, tenant, notification, mine, envelope ->> 'idempotencyKey' as key,
         ${topicOf(sql`envelope`)} as topic, coalesce(one ->> 'id', one #>> '{}') as recipient
       from (
-        select seq, tenant, notification, envelope, ${mine} as mine from ${outbox}
-        union all select seq, tenant, notification, envelope, false from ${scheduledEvent}
+        select seq, tenant, notification, envelope, ${mine} as mine from ${theirs}
+        union all select seq, tenant, notification, envelope, false from ${scheduledEvent} where ${isAny(scheduledEvent.tenant, named)}
       ) unplanned left join lateral jsonb_path_query(envelope, 'lax $.to[*]') one on true
-      where (notification, tenant) in (select notification, tenant from ${outbox} where ${mine})
+      where (notification, tenant) in (select notification, tenant from ${theirs} and ${mine})
     ), ranked as (
       select *, rank() over (partition by key collate "C", tenant, notification, topic, recipient order by mine, seq) as use
       from addressed where topic is not null or recipient is not null

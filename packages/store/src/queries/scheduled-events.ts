@@ -1,8 +1,8 @@
-import { type SQL, sql } from "drizzle-orm";
+import { and, type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/pg-core";
 import type { Db, Queryable } from "../connection/db.ts";
 import { cancellation, NOW, outbox, scheduledEvent } from "../schema/index.ts";
-import { exists, matching } from "../sql/expressions.ts";
+import { exists, matching, skippingOver } from "../sql/expressions.ts";
 import { commas, insertInto, pick } from "../sql/statement.ts";
 import type { Selection } from "./cancellations.ts";
 
@@ -14,11 +14,25 @@ export const unplanned = {
   dueAt: alias(scheduledEvent, "unplanned").dueAt,
 };
 
-/** To select from: every event that is still to be planned, whether it waits for a planner or for its time. */
-export const UNPLANNED = sql`(
-  select ${commas(SHARED.map((name) => outbox[name]))}, ${outbox.fannedOutTo}, null::timestamptz as due_at from ${outbox}
-  union all select ${commas(SHARED.map((name) => scheduledEvent[name]))}, null, ${scheduledEvent.dueAt} from ${scheduledEvent}
-) unplanned`;
+type Partitions = Pick<Selection, "tenant" | "notification">;
+
+/** Finds a tenant's events through the outbox's key, in which the notification comes first. */
+export function inOutboxOf({ tenant, notification }: Partitions): SQL | undefined {
+  const skips = tenant !== undefined && notification === undefined;
+  return and(matching(outbox, { tenant, notification }), skips ? skippingOver(outbox.notification) : undefined);
+}
+
+/** To select from: the events that are still to be planned, whether they wait for a planner or for their time. */
+export function unplannedOf({ tenant, notification }: Partitions): SQL {
+  return sql`(
+    select ${commas(SHARED.map((name) => outbox[name]))}, ${outbox.fannedOutTo}, null::timestamptz as due_at from ${outbox}
+    where ${inOutboxOf({ tenant, notification })}
+    union all select ${commas(SHARED.map((name) => scheduledEvent[name]))}, null, ${scheduledEvent.dueAt} from ${scheduledEvent}
+    where ${matching(scheduledEvent, { tenant, notification })}
+  ) unplanned`;
+}
+
+export const UNPLANNED = unplannedOf({});
 
 export function keyOf(row: Pick<typeof unplanned | typeof outbox | typeof scheduledEvent, "envelope">): SQL<string> {
   return sql`(${row.envelope} ->> 'idempotencyKey')`;

@@ -17,7 +17,7 @@ import {
 import { pick, type RowOf, result, statement } from "../sql/statement.ts";
 import type { Selection } from "./cancellations.ts";
 import { isAddressedTo } from "./erase.ts";
-import { keyOf, UNPLANNED, unplanned } from "./scheduled-events.ts";
+import { keyOf, unplanned, unplannedOf } from "./scheduled-events.ts";
 import { takesEvent, topicOf } from "./topics.ts";
 
 // What a cancel or a pause would reach.
@@ -34,10 +34,10 @@ export function sendsOf({ idempotencyKey, tenant, notification, recipient }: Sel
   return and(matching(send, { idempotencyKey, tenant, notification }), theirs);
 }
 
-/** Of `UNPLANNED`. */
-export function eventsOf({ idempotencyKey, tenant, notification, recipient: id }: Selection): SQL | undefined {
-  const hasKey = idempotencyKey ? sql`${keyOf(unplanned)} = ${idempotencyKey}` : undefined;
-  const wanted = and(matching(unplanned, { tenant, notification }), hasKey);
+/** To select from, as `unplanned`. */
+export function eventsOf({ idempotencyKey, tenant, notification, recipient: id }: Selection): SQL {
+  const hasKey = idempotencyKey ? sql`${keyOf(unplanned)} = ${idempotencyKey}` : sql`true`;
+  const wanted = sql`${unplannedOf({ tenant, notification })} where ${hasKey}`;
   if (id === undefined) return wanted;
   const theirTopic = matching(subscription, {
     tenant: unplanned.tenant,
@@ -49,7 +49,7 @@ export function eventsOf({ idempotencyKey, tenant, notification, recipient: id }
     sql`${subscription} where ${theirTopic} and ${notReached} and ${takesEvent(unplanned.notification)}`,
   );
   const notLeftOut = sql`${unplanned.envelope} -> 'except' @> ${jsonValue(id)} is not true`;
-  return and(wanted, or(isAddressedTo(id, unplanned), isSubscribed), notLeftOut);
+  return sql`${wanted} and ${or(isAddressedTo(id, unplanned), isSubscribed)} and ${notLeftOut}`;
 }
 
 /** An item does not store its key, so that is known only while its send is kept. */
@@ -109,7 +109,7 @@ export function countByTenant(db: Queryable, selection: Selection, withInbox: bo
   };
   return db.run(statement`select ${result({ tenant: sql<string>`tenant`, ...totals })} from (
       select ${delivery.tenant}, ${waiting}, ${countOf(gone)}, ${countOf(IN_DOUBT)}, 0, 0 from ${from} group by 1
-      union all select ${unplanned.tenant}, 0, 0, 0, count(*), 0 from ${UNPLANNED} where ${eventsOf(selection)} group by 1
+      union all select ${unplanned.tenant}, 0, 0, 0, count(*), 0 from ${eventsOf(selection)} group by 1
       union all select ${inboxItem.tenant}, 0, 0, 0, 0, count(*) from ${inboxItem}
         where ${withInbox ? inboxItemsOf(selection) : sql`false`} group by 1
     ) parts (tenant, a, b, c, d, e)
@@ -131,9 +131,7 @@ export function countWaiting(
     (it) => sql`select from ${delivery} where ${inStage(it)} and ${where}`,
   );
   const deliveries = upToMost(sql`(${sql.join(stages, sql` union all `)}) stages`);
-  return only(
-    db.run(statement`select ${result({ deliveries, events: upToMost(sql`${UNPLANNED} where ${eventsOf(names)}`) })}`),
-  );
+  return only(db.run(statement`select ${result({ deliveries, events: upToMost(eventsOf(names)) })}`));
 }
 
 /** A tenant that is stored or has work waiting, whose id differs from this one only in case. */

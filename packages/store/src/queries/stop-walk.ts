@@ -6,7 +6,7 @@ import { exists, isAny, isRecipient, matching } from "../sql/expressions.ts";
 import { commas, pick, result, statement } from "../sql/statement.ts";
 import { isCancelled, type Selection } from "./cancellations.ts";
 import { lockDeliveries } from "./deliveries.ts";
-import { UNPLANNED, unplanned } from "./scheduled-events.ts";
+import { unplanned } from "./scheduled-events.ts";
 import { eventsOf, inboxItemsOf, sendsOf, unsettledOf } from "./stop-counts.ts";
 import { tenantLock } from "./take-events.ts";
 
@@ -16,8 +16,8 @@ const LOCKS_AT_ONCE = 200;
 
 /** A batch that began before the marker was written has not seen it. After this, its rows are there to be walked. */
 export async function waitForPlanners(db: Queryable, selection: Selection): Promise<void> {
-  const busy = await db.run(statement`select distinct ${result(pick(unplanned, "tenant"))} from ${UNPLANNED}
-    where ${eventsOf(selection)} order by 1`);
+  const busy = await db.run(statement`select distinct ${result(pick(unplanned, "tenant"))} from ${eventsOf(selection)}
+    order by 1`);
   for (let start = 0; start < busy.length; start += LOCKS_AT_ONCE) {
     const tenants = busy.slice(start, start + LOCKS_AT_ONCE).map((it) => it.tenant);
     await db.run(
@@ -54,13 +54,13 @@ function pathOf({ idempotencyKey, tenant, notification, recipient }: Selection, 
   return [matching(send, { idempotencyKey, tenant, notification }), [send.recipient]];
 }
 
-/** Reads `limit` sends, and locks what it must. Returns those that are cancelled, and where to go on if there may be more. */
-export async function takeCancelledSends(
+/** Reads `limit` sends along an index. Returns those of the selection, and where to go on if there may be more. */
+export async function readSends(
   tx: Queryable,
   selection: Selection,
   place: Place,
   limit: number,
-): Promise<{ ids: string[]; next: Place | undefined }> {
+): Promise<{ selected: { id: string; isDigest: boolean }[]; next: Place | undefined }> {
   const [fixed, order] = pathOf(selection, place);
   const { after } = place;
   const values = order.map(
@@ -75,7 +75,17 @@ export async function takeCancelledSends(
   const read = await tx.run(statement`select ${result(fields)} from ${send}
     where ${and(fixed, after && sql`(${commas(order)}) > (${commas(values)})`)} order by ${commas(order)} limit ${limit}`);
   const next = read.length === limit ? { ...place, after: read.at(-1)?.position } : undefined;
-  const selected = read.filter((it) => it.selected);
+  return { selected: read.filter((it) => it.selected), next };
+}
+
+/** Returns those of the next sends that are cancelled, and locks what it must. */
+export async function takeCancelledSends(
+  tx: Queryable,
+  selection: Selection,
+  place: Place,
+  limit: number,
+): Promise<{ ids: string[]; next: Place | undefined }> {
+  const { selected, next } = await readSends(tx, selection, place, limit);
   const ids = selected.map(({ id }) => id);
   if (selection.idempotencyKey || ids.length === 0) return { ids, next };
 

@@ -105,3 +105,14 @@ export function inTurn(
     )
     select ${list}, turn from walk)`;
 }
+
+/** As `inTurn`'s limit, for a walk that must not leave a value out. */
+export const EVERY_VALUE = sql`'infinity'::float8`;
+
+/**
+ * True of every row that matches `where`. It lets an index be searched by the columns after this one, with a probe for
+ * each of this one's few values. Postgres before version 18 would read the whole index.
+ */
+export function skippingOver(column: PgColumn, where?: SQL): SQL {
+  return sql`${column} = any (array(select ${nameOf(column)} from ${inTurn([column], where, sql`''`, EVERY_VALUE)} each_one))`;
+}
