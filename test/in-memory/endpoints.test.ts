@@ -319,6 +319,20 @@ describe("sending again", () => {
     expect([...first.items, ...second.items].map((it) => it.outcome)).toEqual(["accepted", "accepted", "retry"]);
     expect(second.cursor).toBeNull();
   });
+
+  test("attempts come by message, newest first, and pages of any size give each once", async () => {
+    const id = await create();
+    for (const key of ["old", "middle", "new"]) await emit(key);
+    const [newest, middle, oldest] = (await messages(id)).map((it) => it.id);
+    for (const messageId of [oldest, middle, middle]) await drained(call("resend", { id, messageId }));
+    for (const limit of [1, 2, 3, 6]) {
+      const pages = [await call("attempts", { id, limit })];
+      while (pages.at(-1).cursor) pages.push(await call("attempts", { id, limit, cursor: pages.at(-1).cursor }));
+      const seen = pages.flatMap(({ items }) => items.map((it) => it.messageId));
+      expect(seen, `${limit} in a page`).toEqual([newest, middle, middle, middle, oldest, oldest]);
+      expect(pages).toHaveLength(6 / limit);
+    }
+  });
 });
 
 describe("test events", () => {

@@ -14,9 +14,9 @@ export function createIngest(options: IngestOptions): Server {
   return createServer("Postrider ingest API", options, (server) => {
     serveEvents(server, options, guard);
     serveOperations(server, operations, { db, emit, settings, actor: "ingest API", caller: "application" }, guard);
-    const takeTurn = createTurns();
-    serveMe(server, options, takeTurn);
-    servePortal(server, options, takeTurn);
+    const turns = createTurns();
+    serveMe(server, options, turns.recipient);
+    servePortal(server, options, turns.portal);
     server.register(async (open) => {
       // Signatures cover the exact bytes, and mail clients post forms of either encoding.
       open.removeAllContentTypeParsers();

@@ -1,7 +1,7 @@
-import { isPostriderError, type PostriderError, parse, type TokenKind, tokenSealer } from "@postrider/core";
+import { isPostriderError, messageOf, type PostriderError, parse, type TokenKind, tokenSealer } from "@postrider/core";
 import { createTokenGuard, inputOf, routeSchema, type Server, type TakeTurn, type TokenGuard } from "@postrider/http";
 import { type Context, isReadOnly, type Operation, perform } from "@postrider/operations";
-import { checkKeys, type Store } from "@postrider/store";
+import { checkKeys } from "@postrider/store";
 import { z } from "zod";
 import type { IngestOptions } from "./options.ts";
 
@@ -19,6 +19,8 @@ export interface Offer {
   fixed?: object;
   /** What they are shown of the result, if not all of it. */
   output?: z.ZodType;
+  /** It holds from its first commit, and nothing of its result is shown. So the answer does not wait for its other steps. */
+  answersEarly?: boolean;
   /** May replace the operation's own refusals, which list the config's names for the application's developers. */
   reword?(refusal: PostriderError): PostriderError | undefined;
 }
@@ -51,10 +53,10 @@ interface Audience {
 }
 
 /** Each call is for the one whom the token names: a recipient, or else a whole tenant. */
-export function serveOffers(server: Server, { db, emit, settings }: IngestOptions, audience: Audience): void {
+export function serveOffers(server: Server, { db, emit, settings, log }: IngestOptions, audience: Audience): void {
   const { name, caller, offers, guard, takeTurn } = audience;
   const context: Omit<Context, "db"> = { emit, settings, caller, actor: `the ${caller}` };
-  for (const { operation, input, fixed, output, reword } of offers) {
+  for (const { operation, input, fixed, output, reword, answersEarly = false } of offers) {
     server.route({
       method: operation.method,
       url: `/${operation.name}`,
@@ -66,16 +68,23 @@ export function serveOffers(server: Server, { db, emit, settings }: IngestOption
         parse(input, given);
         const { tenant, recipient, keyId } = guard.grantOf(request);
         const whole = { ...(given as object), ...fixed, tenant, ...(recipient && { recipient }) };
-        const run = (db: Store): Promise<unknown> =>
-          perform({ ...context, db }, operation, whole).catch((error) => {
-            throw (isPostriderError(error) && reword?.(error)) || error;
+        const result = await new Promise((answer, refuse) => {
+          let isAnswered = false;
+          takeTurn(keyId, async (endTurn) => {
+            function giveWay(): Promise<void> {
+              isAnswered = answersEarly;
+              if (answersEarly) answer({});
+              return endTurn();
+            }
+            if (isReadOnly(operation)) return perform({ ...context, db, giveWay }, operation, whole);
+            // The caller chooses how slowly a body arrives, and may have been erased meanwhile.
+            await guard.confirm(request, reply);
+            // An application's open transaction can have the rows, and a call that waited for it would keep others' turns.
+            return perform({ ...context, db: db.impatient, giveWay }, operation, whole);
+          }).then(answer, (error: unknown) => {
+            if (!isAnswered) return refuse((isPostriderError(error) && reword?.(error)) || error);
+            log.warn({ operation: operation.name, error: messageOf(error) }, "its last steps are left to the workers");
           });
-        const result = await takeTurn(keyId, async () => {
-          if (isReadOnly(operation)) return run(db);
-          // The caller chooses how slowly a body arrives, and may have been erased meanwhile.
-          await guard.confirm(request, reply);
-          // An application's open transaction can have the rows, and a call that waited for it would keep others' turns.
-          return run(db.impatient);
         });
         return output ? output.parse(result) : result;
       },

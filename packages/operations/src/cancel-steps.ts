@@ -1,9 +1,9 @@
 import { DEFAULT_TENANT, emitEnding, invalidInput, TENANT_REQUIRED } from "@postrider/core";
 import * as store from "@postrider/store";
-import { type Context, requiresTenant } from "./operation.ts";
+import { type Context, inSteps, requiresTenant } from "./operation.ts";
 import { nameTenants } from "./tenants.ts";
 
-// What an application's `cancel` and an operator's `cancel/run` share.
+// What an application's `cancel`, an operator's `cancel/run` and the removal of an endpoint share.
 
 export const BATCH = 1000;
 
@@ -36,8 +36,7 @@ export async function endPage(
   auditId?: number,
 ): Promise<store.Place | undefined> {
   const hasKey = selection.idempotencyKey !== undefined;
-  // A campaign's rows are newer than the statistics. An application's own transaction keeps its own settings.
-  const indexed = (db as Partial<store.Db>).byIndex ?? db;
+  const indexed = store.indexed(db);
   const { ids, next, ended, stopped } = await indexed.transaction(async (tx) => {
     const page = await store.takeCancelledSends(tx, selection, place, BATCH);
     const all = page.ids.length > 0 ? await store.cancelIfWaiting(tx, page.ids) : [];
@@ -55,4 +54,11 @@ export async function endPage(
   tally.inDoubt += inDoubt;
   if (hasKey) tally.alreadySent += alreadySent;
   return next;
+}
+
+/** Ends all that a marker covers, page by page. */
+export async function endAllPages(context: Context, selection: store.Selection, auditId?: number): Promise<Tally> {
+  const tally = { stopped: 0, alreadySent: 0, inDoubt: 0 };
+  await inSteps<store.Place>(context, {}, (place) => endPage(context, selection, place, tally, auditId));
+  return tally;
 }

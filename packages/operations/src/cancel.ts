@@ -1,8 +1,8 @@
 import { DEFAULT_TENANT, invalidInput, keySchema, nameSchema, TENANT_REQUIRED, tenantIdSchema } from "@postrider/core";
-import { addAudit, countByTenant, countUnplanned, markCancelled, type Place } from "@postrider/store";
+import { addAudit, countByTenant, countUnplanned, markCancelled } from "@postrider/store";
 import { z } from "zod";
 import { isAudited } from "./callers.ts";
-import { endPage, refuseUnclearTenant } from "./cancel-steps.ts";
+import { endAllPages, refuseUnclearTenant } from "./cancel-steps.ts";
 import { operation, requiresTenant } from "./operation.ts";
 
 export const cancel = operation({
@@ -21,8 +21,8 @@ export const cancel = operation({
       await markCancelled(tx, key, actor);
       return isAudited(context) ? addAudit(tx, { actor, action: "cancelled", selection: key, affected: 0 }) : undefined;
     });
-    const report = { stopped: 0, unplanned: await countUnplanned(db, key), alreadySent: 0, inDoubt: 0 };
-    for (let place: Place | undefined = {}; place; ) place = await endPage(context, key, place, report, auditId);
-    return report;
+    const unplanned = await countUnplanned(db, key);
+    const { stopped, alreadySent, inDoubt } = await endAllPages(context, key, auditId);
+    return { stopped, unplanned, alreadySent, inDoubt };
   },
 });

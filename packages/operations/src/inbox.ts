@@ -1,8 +1,17 @@
 import { nameSchema, recipientIdSchema } from "@postrider/core";
-import { countUnread, listInbox, stampInboxItems, withoutSensitiveContent } from "@postrider/store";
+import {
+  countUnread,
+  type InboxPlace,
+  indexed,
+  listInbox,
+  listUnstamped,
+  stampInboxItems,
+  withoutSensitiveContent,
+} from "@postrider/store";
 import { z } from "zod";
+import { auditChange } from "./auditing.ts";
 import { seesSecrets } from "./callers.ts";
-import { BAD_CURSOR, limit, operation, page, tenant } from "./operation.ts";
+import { BAD_CURSOR, inSteps, limit, operation, page, tenant } from "./operation.ts";
 
 const selection = z.strictObject({
   tenant,
@@ -10,7 +19,9 @@ const selection = z.strictObject({
   notification: nameSchema.optional(),
   category: nameSchema.optional(),
 });
-const itemIds = z.union([z.literal("all"), z.array(z.guid()).max(1000)], 'must be a list of ids, or "all"');
+/** In one call, and in one step of a call for all. */
+const MOST_IDS = 1000;
+const itemIds = z.union([z.literal("all"), z.array(z.guid()).max(MOST_IDS)], 'must be a list of ids, or "all"');
 const shelf = z.enum(["inbox", "unread", "archived"]).default("inbox");
 
 const cursor = z
@@ -25,11 +36,22 @@ function stamping<Name extends string>(name: Name, summary: string, action: stri
     summary,
     method: "POST",
     audience: "application",
-    audit: { action },
+    audit: "by_itself",
     input: selection.extend({ ids: itemIds }),
-    run: async ({ db }, { ids, ...whose }) => ({
-      changed: await stampInboxItems(db, whose, column, ids === "all" ? undefined : ids),
-    }),
+    async run(context, { ids, ...whose }) {
+      const db = indexed(context.db);
+      let changed = 0;
+      await inSteps<{ before?: InboxPlace }>(context, {}, ({ before }) =>
+        db.transaction(async (tx) => {
+          if (!before) await auditChange(context, tx, { action }, whose);
+          const items = ids === "all" ? await listUnstamped(tx, whose, column, MOST_IDS, before) : [];
+          changed += await stampInboxItems(tx, whose, column, ids === "all" ? items.map(({ id }) => id) : ids);
+          const last = items[MOST_IDS - 1];
+          return last && { before: last };
+        }),
+      );
+      return { changed };
+    },
   });
 }
 

@@ -34,6 +34,8 @@ export interface Context {
   /** Absent where no config was loaded. */
   settings?: Settings | undefined;
   onProgress?(done: number, total: number): void;
+  /** Long work awaits it between its steps, outside any transaction, so that a server can let other callers go first. */
+  giveWay?(): Promise<void>;
 }
 
 /** Defined once, for the client, the CLI, both HTTP APIs and the dashboard. */
@@ -116,6 +118,15 @@ export async function perform<O extends Operation>(
   const { audit } = chosen;
   const audits = typeof audit === "object" && isAudited(context);
   return (await (audits ? runAudited(context, chosen, audit, parsed) : chosen.run(context, parsed))) as ResultOf<O>;
+}
+
+/** Takes steps until one returns no place to go on from. Each must commit by itself, and be bounded. */
+export async function inSteps<Place>(
+  { giveWay }: Context,
+  first: Place,
+  step: (place: Place) => Promise<Place | undefined>,
+): Promise<void> {
+  for (let place = await step(first); place !== undefined; place = await step(place)) await giveWay?.();
 }
 
 export function requireSettings({ settings }: Context): Settings {

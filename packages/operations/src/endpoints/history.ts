@@ -83,14 +83,14 @@ export const history = {
     input: oneEndpoint.extend({ state: z.enum(STATES).optional(), limit, cursor: z.guid(BAD_CURSOR).optional() }),
     async run({ db }, { state, limit, cursor: before, ...key }): Promise<Page<EndpointMessage>> {
       await requireEndpoint(db, key);
-      const rows = await store.listEndpointMessages(db, key, { state, before }, limit + 1);
+      const { rows, gaveUpAt } = await store.listEndpointMessages(store.indexed(db), key, { state, before }, limit + 1);
       const { items, cursor } = page(rows, limit, ({ sendId }) => sendId);
-      return { items: items.map(showMessage), cursor };
+      return { items: items.map(showMessage), cursor: cursor ?? gaveUpAt ?? null };
     },
   }),
   attempts: operation({
     name: "endpoints/attempts",
-    summary: "Lists the requests made to an endpoint and its replies, newest first",
+    summary: "Lists the requests made to an endpoint and its replies, those of the newest message first",
     method: "GET",
     audience: "application",
     input: oneEndpoint.extend({
@@ -100,10 +100,11 @@ export const history = {
     }),
     async run(context, { messageId, limit, cursor: given, ...key }): Promise<Page<EndpointAttempt>> {
       await requireEndpoint(context.db, key);
-      const [id, claim] = given?.split("_") ?? [];
-      const before = id && claim ? { id, claim } : undefined;
-      const rows = await store.listEndpointAttempts(context.db, key, { messageId, before }, limit + 1);
-      const { items, cursor } = page(rows, limit, (last) => `${last.id}_${last.claim}`);
+      const [sendId, claim] = given?.split("_") ?? [];
+      const search = { messageId, before: sendId ? { sendId, claim: Number(claim) } : undefined };
+      const { rows, gaveUpAt } = await store.listEndpointAttempts(store.indexed(context.db), key, search, limit + 1);
+      const { items, cursor: inFull } = page(rows, limit, (last) => `${last.sendId}_${last.claim}`);
+      const cursor = inFull ?? (gaveUpAt ? `${gaveUpAt}_0` : null);
       const bodies = new Map<string, string | null>();
       for (const row of items) if (!bodies.has(row.id)) bodies.set(row.id, await findBody(context, row));
       return { items: items.map((row) => showAttempt(row, bodies.get(row.id) ?? null)), cursor };

@@ -1,9 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import {
   boundedText,
-  emitEnding,
   endpointHash,
-  endpointText,
   eventPatternsSchema,
   invalidInput,
   LIMITS,
@@ -48,10 +46,6 @@ async function refuseUseless(
   const idle = names && events?.find((it) => it !== "*" && !names.some((name) => matchesPattern(it, name)));
   if (idle)
     throw invalidInput(`events: "${idle}" matches no event type; use ${[...names.slice(0, 20), "*"].join(", ")}`);
-}
-
-function announce({ emit }: Context, ended: Awaited<ReturnType<typeof store.skipIfWaiting>>): void {
-  for (const { state, ref } of ended) emitEnding(emit, state, ref);
 }
 
 export const managing = {
@@ -134,42 +128,10 @@ export const managing = {
         if (events !== undefined) await store.setEndpointEvents(tx, key, events ?? ["*"]);
         if (!isDeepStrictEqual(webhook.rateLimit, before.webhook.rateLimit))
           await store.forgetEndpointBookings(tx, key);
+        // What the old URL answered says nothing of a new one.
         if (webhook.url !== before.webhook.url) await store.liftEndpointHolds(tx, key);
         return showEndpoint(context, await requireEndpoint(tx, key));
       });
-    },
-  }),
-  remove: operation({
-    name: "endpoints/remove",
-    summary: "Removes an endpoint with its secret, and cancels what waits for it",
-    method: "POST",
-    audience: "application",
-    audit: { action: "removed an endpoint", subject: "endpoint" },
-    input: oneEndpoint,
-    async run(context, key) {
-      const cancelled = await changing(context, key, async (tx) => {
-        await store.removeEndpoint(tx, key, context.actor);
-        return store.cancelMessagesOf(tx, key);
-      });
-      announce(context, cancelled);
-      return { id: key.id, cancelled: cancelled.length };
-    },
-  }),
-  disable: operation({
-    name: "endpoints/disable",
-    summary: "Stops sending to an endpoint. What waits and what comes is skipped, and can be recovered",
-    method: "POST",
-    audience: "application",
-    audit: { action: "disabled an endpoint", subject: "endpoint" },
-    input: oneEndpoint,
-    async run(context, key) {
-      const { skipped, endpoint } = await changing(context, key, async (tx, { webhook }) => {
-        const owner = { tenant: key.tenant, recipient: key.id };
-        await store.suppress(tx, { channel: "webhook", address: endpointText(webhook), reason: "disabled", owner });
-        return { skipped: await store.skipIfWaiting(tx, key), endpoint: await requireEndpoint(tx, key) };
-      });
-      announce(context, skipped);
-      return showEndpoint(context, endpoint);
     },
   }),
   enable: operation({

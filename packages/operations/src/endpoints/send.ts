@@ -11,7 +11,7 @@ import {
 import * as store from "@postrider/store";
 import { z } from "zod";
 import { auditChange } from "../auditing.ts";
-import { type Context, deliveryId, flag, operation, tenant, time } from "../operation.ts";
+import { type Context, deliveryId, flag, inSteps, operation, tenant, time } from "../operation.ts";
 import { sampleOfSchema } from "../sample.ts";
 import { changing, oneEndpoint, refuseDisabled, requireEndpoint } from "./endpoint.ts";
 
@@ -102,7 +102,7 @@ export const sending = {
       return changing(context, key, async (tx, endpoint) => {
         refuseDisabled(endpoint);
         const resent = await store.repeatIfAtRest(tx, request, messageId);
-        const [message] = await store.listEndpointMessages(tx, key, { messageId }, 1);
+        const [message] = (await store.listEndpointMessages(tx, key, { messageId }, 1)).rows;
         if (!message) throw new PostriderError("not_found", `The endpoint "${key.id}" has no message ${messageId}.`);
         const { state, reason } = shown(message);
         if (message.erased) throw invalidInput("This message's content has been erased, so it cannot be sent again.");
@@ -124,28 +124,26 @@ export const sending = {
     audit: "by_itself",
     input: oneEndpoint.extend({ since: time, dryRun: flag }),
     async run(context, { since, dryRun, ...key }) {
-      const { db } = context;
+      const db = store.indexed(context.db);
       const request = await beginResending(context, key);
       const endpoint = await requireEndpoint(db, key);
       if (!dryRun) refuseDisabled(endpoint);
-      await auditChange(
-        context,
-        db,
-        { action: "recovered an endpoint's messages", subject: "endpoint" },
-        { dryRun, ...key },
-      );
       const total = { count: 0, erased: 0 };
-      let after: string | undefined;
-      do {
-        const missed = await store.listMissed(db, request, { since, after, limit: RECOVERY_BATCH });
-        const kept = missed.filter(({ erased }) => !erased);
-        total.erased += missed.length - kept.length;
-        total.count += dryRun
-          ? kept.length
-          : await db.transaction((tx) => store.recoverIfStillMissed(tx, request, kept));
-        after = missed[RECOVERY_BATCH - 1]?.id;
-      } while (after);
-      if (!dryRun && total.count > 0) await store.probeEndpointNow(db, key);
+      async function recover(tx: store.Queryable, kept: store.Resendable[]): Promise<number> {
+        const count = await store.recoverIfStillMissed(tx, request, kept);
+        if (count === 0 || total.count > 0) return count;
+        await auditChange(context, tx, { action: "recovered an endpoint's messages", subject: "endpoint" }, key);
+        await store.probeEndpointNow(tx, key);
+        return count;
+      }
+      for (const stage of store.MISSED_STAGES)
+        await inSteps<string>(context, "", async (after) => {
+          const { missed, next } = await store.listMissed(db, request, { since, stage, after, limit: RECOVERY_BATCH });
+          const kept = missed.filter(({ erased }) => !erased);
+          total.erased += missed.length - kept.length;
+          total.count += dryRun || kept.length === 0 ? kept.length : await db.transaction((tx) => recover(tx, kept));
+          return next;
+        });
       return total;
     },
   }),

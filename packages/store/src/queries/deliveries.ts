@@ -91,6 +91,14 @@ export function lockDeliveries(tx: Queryable, where: SQL | undefined) {
   return tx.select({ id: delivery.id }).from(delivery).where(where).orderBy(delivery.id).for("update");
 }
 
+/**
+ * Whether a row of `delivery` has had such a call. The view `attempt` is never joined: Postgres cannot probe its second
+ * half for each row, and would read all of `delivery`. The offset keeps this from being turned into a join.
+ */
+export function hasAttempt(outcome?: AttemptView["outcome"]): SQL<boolean> {
+  return exists(sql`${attempt} where ${matching(attempt, { deliveryId: delivery.id, outcome })} offset 0`);
+}
+
 export type AttemptView = Omit<typeof attempt.$inferSelect, "startedAt"> & { at: string };
 
 export async function listAttempts(db: Queryable, deliveryIds: readonly string[]): Promise<AttemptView[]> {

@@ -40,7 +40,7 @@ export interface Effort {
   sorted: number;
 }
 
-const EFFORT: Effort = { rows: 50_000, rowsWithSends: 15_000, sorted: 5000 };
+export const EFFORT: Effort = { rows: 50_000, rowsWithSends: 15_000, sorted: 5000 };
 
 export type ListedDelivery = DeliveryView & { publishedAt: string };
 

@@ -104,18 +104,24 @@ export async function isEndpointStillAt(tx: Queryable, { tenant, id }: EndpointK
   return webhook !== undefined && endpointText(webhook) === address;
 }
 
-/** What the old URL answered says nothing of a new one. */
 export async function liftEndpointHolds(tx: Queryable, { id }: EndpointKey): Promise<void> {
   await tx.delete(hold).where(matching(hold, { channel: "webhook", address: endpointHash(id) }));
 }
 
+const circuitOf = (id: string): SQL =>
+  matching(hold, { channel: "webhook", address: endpointHash(id), kind: "circuit_open" });
+
+/** A Retry-After stands. */
+export async function closeEndpointCircuit(tx: Queryable, { id }: EndpointKey): Promise<void> {
+  await tx.delete(hold).where(circuitOf(id));
+}
+
 /** Its owner has asked for a call, so an open circuit's next probe need not wait. A Retry-After stands. */
 export async function probeEndpointNow(tx: Queryable, { id }: EndpointKey): Promise<void> {
-  const circuit = matching(hold, { channel: "webhook", address: endpointHash(id), kind: "circuit_open" });
   await tx
     .update(hold)
     .set({ heldUntil: NOW })
-    .where(and(circuit, gt(hold.heldUntil, NOW)));
+    .where(and(circuitOf(id), gt(hold.heldUntil, NOW)));
 }
 
 /** Counts one more test event, and returns how many the tenant has asked for in the minute that its first one began. */

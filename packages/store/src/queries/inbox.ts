@@ -83,22 +83,27 @@ const SHELVES = {
   archived: isNotNull(inboxItem.archivedAt),
 };
 
+export type InboxPlace = Pick<InboxItem, "createdAt" | "id">;
+
+const NEWEST_FIRST = [desc(inboxItem.createdAt), desc(inboxItem.id)];
+
+const olderThan = (place: InboxPlace | undefined): SQL | undefined =>
+  place &&
+  sql`(${inboxItem.createdAt}, ${inboxItem.id}) < (${place.createdAt}::text::timestamptz, ${place.id}::text::uuid)`;
+
 /** Newest first. `before` is the last item of a page. */
 export async function listInbox(
   db: Queryable,
   selection: InboxSelection,
   shelf: keyof typeof SHELVES,
   limit: number,
-  before?: Pick<InboxItem, "createdAt" | "id">,
+  before?: InboxPlace,
 ): Promise<InboxItem[]> {
-  const older: SQL | undefined =
-    before &&
-    sql`(${inboxItem.createdAt}, ${inboxItem.id}) < (${before.createdAt}::text::timestamptz, ${before.id}::text::uuid)`;
   const items = await db
     .select(ITEM_COLUMNS)
     .from(inboxItem)
-    .where(and(selected(selection), SHELVES[shelf], older))
-    .orderBy(desc(inboxItem.createdAt), desc(inboxItem.id))
+    .where(and(selected(selection), SHELVES[shelf], olderThan(before)))
+    .orderBy(...NEWEST_FIRST)
     .limit(limit);
   return items.map((item) => decryptItem(db.keys, item));
 }
@@ -118,14 +123,32 @@ export function countUnread(db: Queryable, selection: InboxSelection): Promise<n
   return countRows(db, inboxItem, and(selected(selection), IS_UNREAD));
 }
 
-/** With no ids, stamps all of the selected items. Returns how many changed. */
+type Stamp = "readAt" | "archivedAt";
+
+/** The next items that lack a stamp, newest first, so that one which arrives during a long walk is left as it is. */
+export function listUnstamped(
+  db: Queryable,
+  selection: InboxSelection,
+  stamp: Stamp,
+  limit: number,
+  before?: InboxPlace,
+): Promise<InboxPlace[]> {
+  return db
+    .select(pick(inboxItem, "createdAt", "id"))
+    .from(inboxItem)
+    .where(and(selected(selection), isNull(inboxItem[stamp]), olderThan(before)))
+    .orderBy(...NEWEST_FIRST)
+    .limit(limit);
+}
+
+/** Returns how many changed. */
 export async function stampInboxItems(
   db: Queryable,
   selection: InboxSelection,
-  stamp: "readAt" | "archivedAt",
-  ids?: readonly string[],
+  stamp: Stamp,
+  ids: readonly string[],
 ): Promise<number> {
-  const unstamped = and(selected(selection), isNull(inboxItem[stamp]), ids && isAny(inboxItem.id, ids));
+  const unstamped = and(selected(selection), isNull(inboxItem[stamp]), isAny(inboxItem.id, ids));
   // Locked in one order, so that two tabs cannot deadlock.
   const locked = sql`select ${inboxItem.id} from ${inboxItem} where ${unstamped} order by ${inboxItem.id} for no key update`;
   const stamped = db.run(statement`with stamped as (

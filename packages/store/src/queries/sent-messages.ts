@@ -3,13 +3,12 @@ import { and, eq, not, sql } from "drizzle-orm";
 import type { Queryable } from "../connection/db.ts";
 import { decryptProfile, recipientPlace, sendPlace } from "../encryption/profiles.ts";
 import { decryptFrozen, requireContent } from "../encryption/values.ts";
-import { attempt } from "../schema/attempts.ts";
 import { delivery, type Frozen, frozenMessage, note, recipient, send, tenant } from "../schema/index.ts";
 import { exists, inState, matching } from "../sql/expressions.ts";
 import { lookUp, pick, type RowOf, result, statement } from "../sql/statement.ts";
 import { epochMs } from "../sql/time.ts";
 import { contentOf, STORED_PAYLOAD } from "./content.ts";
-import { isSensitive } from "./deliveries.ts";
+import { hasAttempt, isSensitive } from "./deliveries.ts";
 
 // What a delivery's message can be made again from.
 
@@ -24,8 +23,7 @@ const SOURCES = {
   tenantSettings: lookUp(tenant.settings, eq(tenant.id, send.tenant)),
   frozen: lookUp(frozenMessage.frozen, eq(frozenMessage.deliveryId, delivery.id)),
   /** A provider has been offered it, or may have been. */
-  tried: sql<boolean>`${inState("sending", "accepted", "delivered", "bounced", "uncertain")}
-    or ${exists(sql`${attempt} where ${eq(attempt.deliveryId, delivery.id)}`)}`,
+  tried: sql<boolean>`${inState("sending", "accepted", "delivered", "bounced", "uncertain")} or ${hasAttempt()}`,
   lostCopies: exists(
     sql`${note} where ${matching(note, { sendId: send.id, deliveryId: delivery.id, kind: "copy_dropped" })}`,
   ),

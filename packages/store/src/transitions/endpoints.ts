@@ -1,22 +1,25 @@
-import { PENDING, TEST_KEY_PREFIX } from "@postrider/core";
+import { endpointHash, TEST_KEY_PREFIX } from "@postrider/core";
 import { and, eq, gt, gte, lte, not, type SQL, sql } from "drizzle-orm";
 import type { Queryable } from "../connection/db.ts";
 import { isCancelled } from "../queries/cancellations.ts";
-import { lockDeliveries } from "../queries/deliveries.ts";
-import { messagesOf } from "../queries/endpoint-messages.ts";
+import { hasAttempt, itsSend, lockDeliveries } from "../queries/deliveries.ts";
+import { messagesOf, type Path } from "../queries/endpoint-messages.ts";
 import type { EndpointKey } from "../queries/endpoints.ts";
 import { addNotes } from "../queries/notes.ts";
 import { planAgain } from "../queries/outbox.ts";
-import { attempt } from "../schema/attempts.ts";
-import { delivery, NOW, type NoteKind, send } from "../schema/index.ts";
-import { exists, inState, isAmong, isAny, isIn, matching } from "../sql/expressions.ts";
+import { type Place, readSends } from "../queries/stop-walk.ts";
+import { delivery, NOW, type NoteKind, send, suppression } from "../schema/index.ts";
+import { inState, isAny, isIn } from "../sql/expressions.ts";
 import { pick, type RowOf, result, statement } from "../sql/statement.ts";
-import { cancelIfWaiting } from "./cancel.ts";
 import { type Ended, endAll } from "./end.ts";
 import { SEND_AGAIN } from "./resolve.ts";
 import { type Transition, UNLESS_TAKEN } from "./transition.ts";
 
 // What an endpoint's owner can do to its messages.
+
+const idsOf = (rows: readonly { id: string }[]): string[] => rows.map(({ id }) => id);
+const webhooksOf = (sends: readonly { id: string }[]): SQL | undefined =>
+  and(isAny(delivery.sendId, idsOf(sends)), eq(delivery.channel, "webhook"));
 
 export const DISABLE: Transition = {
   name: "disable",
@@ -30,25 +33,25 @@ export const REPEAT: Transition = {
   to: SEND_AGAIN.to,
 };
 
-/** They end as they would at their next claim, where the endpoint's suppression stops any that this misses. */
-export function skipIfWaiting(tx: Queryable, endpoint: EndpointKey): Promise<Ended[]> {
-  const waiting = inState(...DISABLE.from);
-  const theirs = isAmong(sql`select ${delivery.id} from ${messagesOf(endpoint)} and ${waiting}`);
-  return endAll(
-    tx,
-    sql`${theirs} and ${waiting} order by ${delivery.id} for update of delivery`,
-    "skipped",
-    "suppressed",
-  );
-}
-
-export async function cancelMessagesOf(tx: Queryable, endpoint: EndpointKey): Promise<Ended[]> {
-  const sends = await tx.run(statement`select ${result(pick(send, "id"))}
-    from ${messagesOf(endpoint)} and ${inState(...PENDING, "queued", "digested")}`);
-  return cancelIfWaiting(
-    tx,
-    sends.map(({ id }) => id),
-  );
+/**
+ * Ends what waits among the endpoint's next `limit` sends, as the claim of each would. Once the endpoint is enabled it
+ * ends nothing more, and the lock makes that exact: a recovery after the enabling finds all that was skipped.
+ */
+export async function skipIfStillDisabled(
+  tx: Queryable,
+  { tenant, id }: EndpointKey,
+  place: Place,
+  limit: number,
+): Promise<{ ended: Ended[]; next: Place | undefined }> {
+  const disabled = await tx
+    .select(pick(suppression, "hash"))
+    .from(suppression)
+    .where(eq(suppression.hash, endpointHash(id)))
+    .for("key share");
+  if (disabled.length === 0) return { ended: [], next: undefined };
+  const { selected, next } = await readSends(tx, { tenant, recipient: id }, place, limit);
+  const where = sql`${webhooksOf(selected)} and ${inState(...DISABLE.from)} order by ${delivery.id} for update of delivery`;
+  return { ended: await endAll(tx, where, "skipped", "suppressed"), next };
 }
 
 /** Whatever somebody or some rule chose to stop stays stopped. A suppression here is the endpoint's being disabled. */
@@ -56,7 +59,7 @@ const WAS_WANTED = sql`case when ${inState("skipped")} then ${delivery.reason} =
   when ${inState("waiting")} then ${isIn(delivery.reason, ["retrying", "circuit_open"])}
   else ${delivery.reason} is distinct from 'cancelled' end`;
 
-const CANDIDATE = pick(send, "id", "erased");
+const CANDIDATE = pick(itsSend, "id", "erased");
 export type Resendable = RowOf<typeof CANDIDATE>;
 
 export interface Resending {
@@ -68,16 +71,6 @@ export interface Resending {
 
 function standingIn({ from }: Transition, asOf: string): SQL {
   return sql`${inState(...from)} and ${WAS_WANTED} and ${lte(delivery.changedAt, asOf)}`;
-}
-
-function listCandidates(
-  db: Queryable,
-  endpoint: EndpointKey,
-  where: SQL | undefined,
-  limit: number,
-): Promise<Resendable[]> {
-  return db.run(statement`select ${result(CANDIDATE)} from ${messagesOf(endpoint)} and ${where}
-    and not ${isCancelled(send)} order by ${send.id} limit ${limit}`);
 }
 
 /** Returns how many it moved. */
@@ -92,29 +85,14 @@ async function sendAgain(
   const kept = await tx
     .select(pick(send, "id"))
     .from(send)
-    .where(
-      and(
-        isAny(
-          send.id,
-          sends.map(({ id }) => id),
-        ),
-        not(send.erased),
-      ),
-    )
+    .where(and(isAny(send.id, idsOf(sends)), not(send.erased)))
     .orderBy(send.id)
     .for("share");
-  const theirs = and(
-    isAny(
-      delivery.sendId,
-      kept.map(({ id }) => id),
-    ),
-    eq(delivery.channel, "webhook"),
-  );
   const resent = sql`${delivery.resent} or ${delivery.doubtSince} is not null or ${inState("accepted", "delivered", "uncertain")}`;
   const moved = await tx
     .update(delivery)
     .set({ ...SEND_AGAIN.set, resent, detail: null, doubtSince: null, lapsed: false, changedAt: NOW })
-    .where(sql`${delivery.id} = any (array${lockDeliveries(tx, and(theirs, still))})`)
+    .where(sql`${delivery.id} = any (array${lockDeliveries(tx, and(webhooksOf(kept), still))})`)
     .returning(pick(delivery, "id", "sendId", "state"));
   await addNotes(
     tx,
@@ -133,28 +111,33 @@ export async function repeatIfAtRest(
   { endpoint, asOf, actor }: Resending,
   id: string,
 ): Promise<boolean> {
-  const found = await listCandidates(tx, endpoint, eq(delivery.id, id), 1);
+  const found = await tx.run(statement`select ${result(CANDIDATE)} from ${messagesOf(endpoint, { messageId: id })}
+    and not ${isCancelled(itsSend)}`);
   return (await sendAgain(tx, found, standingIn(REPEAT, asOf), "resent", actor)) > 0;
 }
 
-const IS_TEST = sql`${send.idempotencyKey} = ${TEST_KEY_PREFIX}::text || ${delivery.id}`;
-const EVER_ARRIVED = exists(
-  sql`${attempt} where ${matching(attempt, { deliveryId: delivery.id, outcome: "accepted" })}`,
-);
+const IS_TEST = sql`${itsSend.idempotencyKey} = ${TEST_KEY_PREFIX}::text || ${delivery.id}`;
 
-/** The sends of the next messages that an endpoint has missed, in the order of their ids. */
-export function listMissed(
+interface MissedSearch {
+  since: string;
+  stage: NonNullable<Path["stage"]>;
+  /** The send at which the last batch ended, or empty. */
+  after: string;
+  limit: number;
+}
+
+/** Looks at an endpoint's next `limit` messages in one stage. Returns the sends of those to recover, and where to go on. */
+export async function listMissed(
   db: Queryable,
   { endpoint, asOf }: Resending,
-  { since, after, limit }: { since: string; after: string | undefined; limit: number },
-): Promise<Resendable[]> {
-  const missed = and(
-    standingIn(RECOVER, asOf),
-    gte(delivery.changedAt, since),
-    sql`not (${IS_TEST}) and not ${EVER_ARRIVED}`,
-    after ? gt(send.id, after) : undefined,
-  );
-  return listCandidates(db, endpoint, missed, limit);
+  { since, stage, after, limit }: MissedSearch,
+): Promise<{ missed: Resendable[]; next: string | undefined }> {
+  const isMissed = sql<boolean>`${standingIn(RECOVER, asOf)} and ${gte(delivery.changedAt, since)}
+    and not (${IS_TEST}) and not ${hasAttempt("accepted")} and not ${isCancelled(itsSend)}`;
+  const read =
+    await db.run(statement`select ${result({ ...CANDIDATE, isMissed })} from ${messagesOf(endpoint, { stage })}
+    and ${after ? gt(delivery.sendId, after) : sql`true`} order by ${delivery.sendId} limit ${limit}`);
+  return { missed: read.filter((it) => it.isMissed), next: read[limit - 1]?.id };
 }
 
 /** Returns how many of them this call, and no other, has sent again. */

@@ -15,6 +15,10 @@ interface ViewProps {
   params: Params;
 }
 
+/** A page looks at a bounded number of messages, so it can be empty and still have a next one. */
+const whyEmpty = ({ cursor }: { cursor: string | null }, none: string): string =>
+  cursor ? "None among these messages. The next page looks further back." : none;
+
 function Messages({ id, enabled, params: { view, cursor } }: ViewProps): VNode {
   const wanted = { id, state: view, cursor, limit: PAGE_SIZE } as Input<"messages">;
   const loaded = useLoad(() => get("messages", wanted), wanted, REFRESH_MS);
@@ -25,7 +29,10 @@ function Messages({ id, enabled, params: { view, cursor } }: ViewProps): VNode {
         {(page) => (
           <List
             page={page}
-            none={view ? "There are no such messages" : "No messages yet. Send a test event to see one here."}
+            none={whyEmpty(
+              page,
+              view ? "There are no such messages" : "No messages yet. Send a test event to see one here.",
+            )}
             columns={{
               Event: (it) => (
                 <Noted note={it.id} code>
@@ -70,7 +77,7 @@ function Attempts({ id, params: { cursor } }: ViewProps): VNode {
       {({ items, cursor }) => (
         <List
           page={{ items: items.map((it) => ({ ...it, id: `${it.messageId} ${it.at}` })), cursor }}
-          none="Nothing has been attempted yet"
+          none={whyEmpty({ cursor }, "Nothing has been attempted yet")}
           columns={{
             Event: ({ messageId, notification }) => (
               <Noted note={messageId} code>
