@@ -162,6 +162,7 @@ test("core does no I/O", () => {
   const { shipped } = named("@postrider/core");
   const pure = [
     "@formatjs/intl-localematcher",
+    "decimal.js",
     "devalue",
     "ipaddr.js",
     "libphonenumber-js",

@@ -1,5 +1,6 @@
 import { Liquid, type LiquidOptions } from "liquidjs";
 import { escapingEngine } from "./escaping/engine.ts";
+import { useDecimalArithmetic } from "./filters/arithmetic.ts";
 import { FORMATS, formatFilter } from "./filters/formats.ts";
 import { type Filters, ownFilter } from "./filters/own.ts";
 import { acceptRichValues, toLiquidValue } from "./filters/rich-values.ts";
@@ -28,6 +29,7 @@ export function createEngines({ layouts, filters, defaultLocale, strictFilters }
   };
 
   function addFilters(liquid: Liquid): Liquid {
+    useDecimalArithmetic(liquid);
     acceptRichValues(liquid);
     for (const [name, format] of FORMATS) liquid.registerFilter(name, formatFilter(name, format));
     return liquid;

@@ -5,7 +5,7 @@ import { type Call, type Format, isMissing, quote } from "./format.ts";
 /** Intl reads decimal text exactly, where a float would lose digits. */
 type Amount = number | bigint | `${number}`;
 
-const DECIMAL = /^[+-]?(\d{1,100}(\.\d{0,100})?|\.\d{1,100})$/;
+export const DECIMAL = /^[+-]?(\d{1,100}(\.\d{0,100})?|\.\d{1,100})$/;
 /** Intl's limit on Node 20. */
 const MOST_DECIMALS = 20;
 const FLOAT_DECIMALS = 3;
