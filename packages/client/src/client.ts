@@ -62,7 +62,8 @@ export interface Client {
   ): Promise<operations.ResultOf<typeof operations.explain>>;
   cancel: Method<typeof operations.cancel>;
   recipients: Methods<typeof operations.recipients>;
-  preferences: Methods<typeof operations.preferences>;
+  preferences: Methods<typeof operations.preferences & { setMany: typeof operations.setManyPreferences }>;
+  suppressions: Methods<Pick<typeof operations.suppressions, "add">>;
   topics: Methods<typeof operations.topics>;
   endpoints: Methods<typeof operations.endpoints>;
   tenants: Methods<typeof operations.tenants>;
@@ -118,7 +119,8 @@ export function assembleClient({ open, close, keys, settings, actor }: ClientPar
     },
     cancel: method(operations.cancel),
     recipients: methods(operations.recipients),
-    preferences: methods(operations.preferences),
+    preferences: methods({ ...operations.preferences, setMany: operations.setManyPreferences }),
+    suppressions: { add: method(operations.suppressions.add) },
     topics: methods(operations.topics),
     endpoints: methods(operations.endpoints),
     tenants: methods(operations.tenants),

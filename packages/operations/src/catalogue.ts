@@ -7,6 +7,7 @@ import { dlq, uncertain } from "./failures.ts";
 import { audit, pause, probe, resume, status } from "./fleet.ts";
 import { history } from "./history.ts";
 import { inbox } from "./inbox.ts";
+import { setManyPreferences } from "./many-preferences.ts";
 import { messages } from "./messages.ts";
 import { notifications } from "./notifications.ts";
 import type { Operation } from "./operation.ts";
@@ -24,7 +25,7 @@ const groups = [
   dlq,
   uncertain,
   recipients,
-  preferences,
+  { ...preferences, setMany: setManyPreferences },
   topics,
   endpoints,
   tenants,

@@ -11,6 +11,7 @@ export * from "./failures.ts";
 export * from "./fleet.ts";
 export * from "./history.ts";
 export * from "./inbox.ts";
+export * from "./many-preferences.ts";
 export * from "./messages.ts";
 export * from "./notifications.ts";
 export * from "./operation.ts";

@@ -81,7 +81,7 @@ async function withInstants({ db }: Context, input: unknown): Promise<unknown> {
 }
 
 /** A caller with no config cannot know an application's own channels, so the database is asked about those. */
-async function refuseUnknownChannel({ db }: Context, name: string | undefined): Promise<void> {
+export async function refuseUnknownChannel({ db }: Context, name: string | undefined): Promise<void> {
   if (name === undefined || name === NO_CHANNEL || isChannel(name)) return;
   const known = await listKnownChannels(db);
   if (!known.includes(name)) throw invalidInput(`channel: must be one of ${known.join(", ")}`);
@@ -154,6 +154,8 @@ export const filter = {
   notification: nameSchema.optional(),
   tenant: tenantIdSchema.optional(),
 };
+
+export const ITEMS_PER_CALL = 1000;
 
 export const BAD_CURSOR = "must be the cursor that the previous page gave";
 

@@ -27,15 +27,22 @@ const choice = {
   enabled: z.boolean().nullable(),
 };
 
-type Choice = z.output<z.ZodObject<typeof choice>>;
+export const ownChoice = z.strictObject({
+  ...choice,
+  recipient: recipientIdSchema,
+  override: z.boolean().default(false).describe("An opt-in takes effect over the recipient's earlier opt-outs"),
+});
 
-const oneScope = (it: Choice): boolean => [it.category, it.notification, it.kind].filter(Boolean).length <= 1;
-const ONE_SCOPE = "give a category or a notification, and not both; a kind goes with neither";
+type Choice = z.output<z.ZodObject<typeof choice>>;
+type Scoped = Pick<Choice, "category" | "notification" | "kind">;
+
+export const oneScope = (it: Scoped): boolean => [it.category, it.notification, it.kind].filter(Boolean).length <= 1;
+export const ONE_SCOPE = "give a category or a notification, and not both; a kind goes with neither";
 
 const NAMES_SHOWN = 50;
 
 /** A misspelt name would be stored, and stop nothing. */
-function refuseUnknown({ notifications }: Settings, input: Choice): void {
+export function refuseUnknown({ notifications }: Settings, input: Scoped): void {
   const field = input.category ? "category" : "notification";
   const name = input[field];
   const known = new Set([...notifications.values()].flatMap((it) => (input.category ? (it.category ?? []) : it.id)));
@@ -75,13 +82,7 @@ export const preferences = {
     method: "POST",
     audience: "application",
     audit: { action: "set preferences" },
-    input: z
-      .strictObject({
-        ...choice,
-        recipient: recipientIdSchema,
-        override: z.boolean().default(false).describe("An opt-in takes effect over the recipient's earlier opt-outs"),
-      })
-      .refine(oneScope, ONE_SCOPE),
+    input: ownChoice.refine(oneScope, ONE_SCOPE),
     run: (context, input) => choose(context, input.recipient, input),
   }),
   setDefault: operation({

@@ -14,9 +14,7 @@ import {
 import * as store from "@postrider/store";
 import { z } from "zod";
 import { exportRecipient } from "./export.ts";
-import { operation, tenant } from "./operation.ts";
-
-export const RECIPIENTS_PER_CALL = 1000;
+import { ITEMS_PER_CALL, operation, tenant } from "./operation.ts";
 
 const one = z.strictObject({ tenant, id: recipientIdSchema });
 
@@ -60,7 +58,7 @@ export const recipients = {
     audit: { action: "stored recipients" },
     input: z.strictObject({
       tenant,
-      recipients: z.array(z.unknown()).max(RECIPIENTS_PER_CALL).pipe(z.array(recipientSchema)),
+      recipients: z.array(z.unknown()).max(ITEMS_PER_CALL).pipe(z.array(recipientSchema)),
     }),
     async run({ db }, { tenant, recipients }) {
       await store.upsertRecipients(db, tenant, recipients);

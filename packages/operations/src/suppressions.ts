@@ -17,6 +17,7 @@ import {
   type SuppressionSearch,
 } from "@postrider/store";
 import { z } from "zod";
+import { addSuppressions } from "./add-suppressions.ts";
 import { BAD_CURSOR, filter, limit, operation } from "./operation.ts";
 import { nameTenants } from "./tenants.ts";
 
@@ -42,6 +43,7 @@ async function scopeMeant(db: Queryable, search: SuppressionSearch): Promise<str
 }
 
 export const suppressions = {
+  add: addSuppressions,
   list: operation({
     name: "suppressions/list",
     summary: "Lists suppressed addresses, newest first. `address` is a whole one, and `text` may be a part of one",

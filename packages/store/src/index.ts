@@ -32,6 +32,8 @@ export * from "./queries/inbox.ts";
 export * from "./queries/inbox-changes.ts";
 export * from "./queries/inbox-reads.ts";
 export * from "./queries/lanes.ts";
+export * from "./queries/many-preferences.ts";
+export * from "./queries/many-suppressions.ts";
 export * from "./queries/messages.ts";
 export * from "./queries/notes.ts";
 export * from "./queries/outbox.ts";

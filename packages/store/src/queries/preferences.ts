@@ -38,10 +38,13 @@ export function listChoices(db: Queryable, owner: Owner): Promise<StoredChoice[]
   return db.select(fields).from(preference).where(where).orderBy(CHOICE.isDefault, CHOICE.scope, CHOICE.channel);
 }
 
+/** Starts the scope of a row that notes an imported opt-out. It covers no notification, and is no choice. */
+export const IMPORTED = "imported:";
+
 type ListedPreference = Omit<Preference, "seq"> & { override?: true };
 
 export async function listPreferences(db: Queryable, tenant: string, recipient: string): Promise<ListedPreference[]> {
-  const choices = await listChoices(db, { tenant, recipient });
+  const choices = (await listChoices(db, { tenant, recipient })).filter((it) => !it.scope.startsWith(IMPORTED));
   return choices.map(({ seq, replaced: _, ...it }) => (it.enabled && seq > 0 ? { ...it, override: true } : it));
 }
 
@@ -50,18 +53,22 @@ export async function listPreferences(db: Queryable, tenant: string, recipient: 
 
 const other = alias(preference, "other");
 
-function nextSeq({ tenant, recipient }: Owner): SQL {
+export function nextSeq({ tenant, recipient }: Owner): SQL {
   return sql`(select coalesce(max(${other.seq}), 0) + 1 from ${preference} ${other} where ${matching(other, { tenant, recipient })})`;
 }
 
 const ON_CONFLICT = sql`on conflict on constraint preference_pkey do update set`;
 const LATEST_SEQ = sql`greatest(${preference.seq}, excluded.seq)`;
 
-export async function optIn(db: Queryable, key: PreferenceKey, { override = false }): Promise<void> {
+export function onOptIn(override: boolean): SQL {
   // Saying yes again must not take away an earlier override, and so stop messages.
   const seq = override ? LATEST_SEQ : sql`case when ${preference.enabled} then ${preference.seq} else 0 end`;
+  return sql`${ON_CONFLICT} ${assign(preference, { enabled: sql`true`, seq, replaced: sql`null`, changedAt: NOW })}`;
+}
+
+export async function optIn(db: Queryable, key: PreferenceKey, { override = false }): Promise<void> {
   await db.run(sql`${insertInto(preference, { enabled: sql`true`, seq: override ? nextSeq(key) : sql`0`, ...key })}
-    ${ON_CONFLICT} ${assign(preference, { enabled: sql`true`, seq, replaced: sql`null`, changedAt: NOW })}`);
+    ${onOptIn(override)}`);
 }
 
 /** Two categories have nothing in common, and nor have two notifications or two channels. */
@@ -72,6 +79,13 @@ const MAY_OVERLAP = sql`(${other.scope} = ${preference.scope} or split_part(${ot
 const IS_REPEAT = sql`not ${preference.enabled} and not ${exists(sql`${preference} ${other}
   where ${matching(other, pick(preference, "tenant", "recipient"))}
     and ${other.enabled} and ${other.seq} > ${preference.seq} and ${MAY_OVERLAP}`)}`;
+
+export const ON_OPT_OUT = sql`${ON_CONFLICT} ${assign(preference, {
+  enabled: sql`false`,
+  seq: sql`case when ${IS_REPEAT} then ${preference.seq} else ${LATEST_SEQ} end`,
+  replaced: sql`case when ${IS_REPEAT} then ${preference.replaced} else ${jsonObject(pick(preference, "enabled", "seq"))}::jsonb end`,
+  changedAt: NOW,
+})}`;
 
 /** The scopes share one number, by which they are known to be one choice. */
 export async function optOut(
@@ -85,14 +99,8 @@ export async function optOut(
     enabled: sql`false`,
     seq: nextSeq(key),
   };
-  const before = sql`${jsonObject(pick(preference, "enabled", "seq"))}::jsonb`;
   await db.run(sql`${insertInto(preference, row)} from unnest(${sql.param([...new Set(scopes)])}::text[]) given (scope) order by given.scope
-    ${ON_CONFLICT} ${assign(preference, {
-      enabled: sql`false`,
-      seq: sql`case when ${IS_REPEAT} then ${preference.seq} else ${LATEST_SEQ} end`,
-      replaced: sql`case when ${IS_REPEAT} then ${preference.replaced} else ${before} end`,
-      changedAt: NOW,
-    })}`);
+    ${ON_OPT_OUT}`);
 }
 
 /** Puts back what an opt-out took the place of. It does nothing if another choice has taken that one's place since. */

@@ -1,6 +1,6 @@
 import type { Channel, HashAlias, SendRef, SuppressionReason } from "@postrider/core";
 import { addressHash, displayAddress, fingerprint, groupBy, isOneOf, TENANTS_OWN } from "@postrider/core";
-import { and, desc, eq, ne, or, type SQL, sql } from "drizzle-orm";
+import { and, desc, eq, or, type SQL, sql } from "drizzle-orm";
 import type { Queryable } from "../connection/db.ts";
 import { delivery, hold, NOW, suppression } from "../schema/index.ts";
 import { isAny, matching } from "../sql/expressions.ts";
@@ -38,11 +38,13 @@ function erasable({ channel, address, owner, hidden }: NewSuppression): { addres
   return { address: whileKept(displayAddress(channel, address)), owner: whileKept(ownerHash(owner)) };
 }
 
+/** A fact about the address replaces a complaint, and its owner's own word replaces anything. */
+export const REPLACES_STORED = sql`excluded.reason <> ${suppression.reason}
+  and (excluded.reason = 'stop' or ${suppression.reason} = 'complaint')`;
+
 /** Says whether the address was not suppressed before. */
 export async function suppress(db: Queryable, given: NewSuppression): Promise<boolean> {
   const { channel, address, reason, owner } = given;
-  // A fact about the address replaces a complaint, and its owner's own word replaces anything.
-  const replaced = reason === "stop" ? ne(suppression.reason, "stop") : eq(suppression.reason, "complaint");
   const tenant = given.onlyIn ?? ((isOneOf(reason, TENANTS_OWN) && owner?.tenant) || "");
   const key = { hash: addressHash(channel, address), tenant };
   const deliveryId = owner?.deliveryId ?? null;
@@ -52,7 +54,7 @@ export async function suppress(db: Queryable, given: NewSuppression): Promise<bo
     .onConflictDoUpdate({
       target: [suppression.hash, suppression.tenant],
       set: { reason, deliveryId, at: NOW },
-      setWhere: reason === "complaint" ? sql`false` : replaced,
+      setWhere: REPLACES_STORED,
     })
     .returning(pick(suppression, "hash"));
   return added.length > 0;

@@ -1,0 +1,58 @@
+import {
+  boundedText,
+  channelOf,
+  channelSchema,
+  DEFAULT_TENANT,
+  invalidInput,
+  recipientIdSchema,
+  TENANT_REQUIRED,
+  tenantIdSchema,
+} from "@postrider/core";
+import { suppressMany } from "@postrider/store";
+import { z } from "zod";
+import { ITEMS_PER_CALL, operation, requiresTenant } from "./operation.ts";
+
+const item = z
+  .strictObject({
+    channel: channelSchema,
+    address: boundedText(4096),
+    reason: z.enum(["hard_bounce", "complaint", "invalid", "stop"]),
+    recipient: recipientIdSchema.optional().describe("Whose address it is. Without it, only its hash is kept"),
+  })
+  .transform((given, context) => {
+    const rules = channelOf(given.channel).address;
+    // A suppression is found by the hash of the address as a profile stores it.
+    const read = rules && !rules.identify ? rules.schema.safeParse(given.address) : undefined;
+    if (typeof read?.data === "string") return { ...given, address: read.data };
+    const message =
+      read?.error?.issues[0]?.message ?? `${given.channel} has no address that is text; remove it from the recipient`;
+    context.addIssue({ code: "custom", path: ["address"], message });
+    return z.NEVER;
+  });
+
+export const addSuppressions = operation({
+  name: "suppressions/add",
+  summary: "Suppresses many addresses at once, all or none. With a tenant, they hold in that tenant alone",
+  method: "POST",
+  audience: "application",
+  audit: { action: "suppressed addresses" },
+  input: z.strictObject({
+    tenant: tenantIdSchema.optional(),
+    items: z.array(z.unknown()).max(ITEMS_PER_CALL).pipe(z.array(item)),
+  }),
+  async run(context, { tenant, items }) {
+    const own = tenant ?? DEFAULT_TENANT;
+    const needsTenant = items.some(({ reason, recipient }) => reason === "complaint" || recipient);
+    if (!tenant && needsTenant && (await requiresTenant(context))) throw invalidInput(TENANT_REQUIRED);
+    const added = await suppressMany(
+      context.db,
+      items.map(({ recipient, ...it }) => ({
+        ...it,
+        owner: recipient === undefined ? undefined : { tenant: own, recipient },
+        // A tenant's list is that tenant's word, which must not stop another tenant's login codes.
+        onlyIn: it.reason === "complaint" ? own : tenant,
+      })),
+    );
+    return { added };
+  },
+});

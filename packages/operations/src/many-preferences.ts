@@ -1,0 +1,32 @@
+import { ALL, scopeOf } from "@postrider/core";
+import { chooseMany, importOptOuts } from "@postrider/store";
+import { z } from "zod";
+import { ITEMS_PER_CALL, operation, refuseUnknownChannel, tenant } from "./operation.ts";
+import { ONE_SCOPE, oneScope, ownChoice, refuseUnknown } from "./preferences.ts";
+
+const item = ownChoice.omit({ tenant: true }).refine(oneScope, ONE_SCOPE);
+
+export const setManyPreferences = operation({
+  name: "preferences/set-many",
+  summary: "Makes many recipients' choices at once, in order, all or none",
+  method: "POST",
+  audience: "application",
+  audit: { action: "set preferences" },
+  input: z.strictObject({
+    tenant,
+    items: z.array(z.unknown()).max(ITEMS_PER_CALL).pipe(z.array(item)),
+    imported: z
+      .boolean()
+      .default(false)
+      .describe("They come from another system: nobody is opted in, and a repeated opt-out undoes no later choice"),
+  }),
+  async run(context, { tenant, items, imported }) {
+    const { db, settings } = context;
+    for (const channel of new Set(items.map((it) => it.channel))) await refuseUnknownChannel(context, channel);
+    for (const it of items) if (settings && it.enabled !== null) refuseUnknown(settings, it);
+    const choices = items.map((it) => ({ ...it, scope: scopeOf(it), channel: it.channel ?? ALL }));
+    if (imported) return { stored: await db.transaction((tx) => importOptOuts(tx, tenant, choices)) };
+    await db.transaction((tx) => chooseMany(tx, tenant, choices));
+    return { stored: choices.length };
+  },
+});
