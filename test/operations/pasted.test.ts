@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { beforeEach, expect, test } from "vitest";
 import { addressHash, instantSchema } from "../../packages/core/src/index.ts";
 import { sharedFleet } from "../support/fleet.ts";
+import { createProject } from "../support/project.ts";
 import { greeted } from "./pasted-config.ts";
 import { BLANKS, EMAIL, EMAILS, INSTANT, PHONE, PHONES, TIMES } from "./pasted-values.ts";
 
@@ -185,7 +186,7 @@ test("a choice for a name that the config lacks is refused, and a stored one can
 test("an import keeps a row with a bad field, and its refusals of marketing stop promotions only", async () => {
   const csv = `Account,Email,Phone,Accepts Email Marketing,Accepts SMS Marketing
 '301,ed@example.com,(202) 555-0104,no,yes
-'302,flo@example.com,1.2E+11,yes,`;
+'302,flo@example.com,1.2E+11,yes,yes`;
   const flags = ["--map", "id=Account", "--region", "us", "--topic", "shoppers"];
   const { code, stdout, stderr } = await cli(["recipients", "import", ...flags], "shop.csv", csv);
   expect([code, stderr]).toEqual([1, expect.stringContaining('line 3: phone: "1.2E+11"')]);
@@ -198,6 +199,42 @@ test("an import keeps a row with a bad field, and its refusals of marketing stop
     "greeted 301 email",
     ...ids.flatMap((id) => [`${id} 301 sms`, `${id} 302 email`]),
   ]);
+});
+
+test("an import needs no config to stop promotions, and repeating it leaves a later choice alone", async () => {
+  const statuses = { gus: "active", hal: "cancelled", ida: "bounced", jo: "complained", kim: "snoozed" };
+  const rows = Object.entries(statuses).map(([id, status]) => `${id},${id}@example.com,${status}`);
+  const { cwd } = createProject({ "list.csv": ["id,email,status", ...rows].join("\n") });
+  const run = () => fleet.cli(["recipients", "import", "list.csv", "--json"], { cwd });
+  async function mailed(key: string, notification: string) {
+    const before = fleet.mailServer.received.length;
+    await fleet.publish(event(key, { notification, to: Object.keys(statuses), channels: ["email"] }));
+    await fleet.drain(key);
+    return fleet.mailServer.received
+      .slice(before)
+      .map((it) => it.subject)
+      .sort();
+  }
+
+  const first = await run();
+  expect([first.code, first.stderr]).toEqual([1, expect.stringContaining('line 6: "status": "snoozed"')]);
+  expect(JSON.parse(first.stdout)).toMatchObject({ imported: 5, declined: { all: 3, email: 1 }, suppressed: 2 });
+  expect(await mailed("list-sale", "sale")).toEqual(["gus"]);
+  expect(await mailed("list-greeted", "greeted")).toEqual(["gus", "hal", "kim"]);
+  expect(
+    await fleet.sql(
+      "select distinct tenant from postrider.suppression where address in ('ida@example.com', 'jo@example.com')",
+    ),
+  ).toEqual([{ tenant: "default" }]);
+
+  await fleet.client.preferences.set({ recipient: "hal", category: "offers", enabled: true, override: true });
+  expect(JSON.parse((await run()).stdout)).toMatchObject({ repeated: 4 });
+  expect(await mailed("list-again", "sale")).toEqual(["gus", "hal"]);
+});
+
+test("a header with no rows is not blamed on its columns", async () => {
+  const { code, stderr } = await cli(["recipients", "import"], "none.csv", "id,email\n");
+  expect([code, stderr]).toEqual([1, expect.stringContaining("none.csv lists nobody")]);
 });
 
 test("a file that gives no address stores nothing", async () => {

@@ -29,12 +29,16 @@ export function addRecipientCommands(program: Command): void {
   action(
     command("import", "store the recipients in a file")
       .argument("<file>", "CSV with a header, or JSON Lines; - for standard input")
-      .option("--map <field=heading>", "read a field from this column, such as id=Account; repeatable", addMapping)
+      .option(
+        "--map <field=heading>",
+        "read a field from this column, such as id=Account or unsubscribed=Left; repeatable",
+        addMapping,
+      )
       .option("--region <country>", "the country of phone numbers that have no country code, such as US", readRegion)
       .option("--topic <topic>", "subscribe them too")
       .option("--without-addresses", "take a file that holds no address"),
     importRecipients,
-    // For the address fields of the application's own channels, and to know which notifications are promotional.
+    // For the address fields of the application's own channels.
     { config: "if it loads" },
   );
   action(

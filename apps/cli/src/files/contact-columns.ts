@@ -1,5 +1,6 @@
+import { type Candidate, CONSENT_FIELDS, type Consent, findConsent, type MappedConsent } from "./consent-columns.ts";
+import type { CsvRow } from "./csv.ts";
 import { faultAt, fileName, quoted } from "./fault.ts";
-import { type ConsentColumn, consentColumn } from "./marketing-consent.ts";
 
 /**
  * The headings that plainly give each field, as `keyOf` spells them, best first. A row takes its first filled cell.
@@ -25,8 +26,7 @@ const HEADINGS = {
 type Field = keyof typeof HEADINGS;
 const FIELDS = Object.keys(HEADINGS) as Field[];
 
-/** `marketing` is a column of yes and no. */
-export const MAPPABLE = [...FIELDS, "marketing"] as const;
+export const MAPPABLE = [...FIELDS, ...CONSENT_FIELDS] as const;
 type Mappable = (typeof MAPPABLE)[number];
 
 /** The heading that `--map` gives a field. An empty one says that no column does. */
@@ -37,7 +37,7 @@ export interface Columns {
   headings: string[];
   /** The places of each field's columns, best first. */
   sources: [Field, number[]][];
-  consent: ConsentColumn[];
+  consent: Consent;
 }
 
 /** Case, spaces and punctuation do not count: "Time Zone", "time_zone" and "E-mail" are all known. */
@@ -64,8 +64,8 @@ function listed(names: string[]): string {
 /** Throws unless there is one column for the id, and no doubt about the rest. Says what it reads and what it ignores. */
 export function readColumns(
   path: string,
-  line: number,
-  cells: string[],
+  { line, cells }: CsvRow,
+  sample: CsvRow[],
   map: ColumnMap,
   onNotice: (text: string) => void,
 ): Columns {
@@ -107,14 +107,23 @@ export function readColumns(
     throw faultAt(path, line, `there is no "id" column; ${all}`, fix);
   }
   const read = new Set(sources.flatMap(([, places]) => places));
-  const consent =
-    mapped("marketing")?.flatMap((place) => consentColumn(headings[place] ?? "", place, true) ?? []) ??
-    headings.flatMap((heading, place) => (read.has(place) ? [] : (consentColumn(heading, place) ?? [])));
-
   const renamed = sources.filter(([field, places]) => places.some((place) => !isSameHeading(field, headings[place])));
   const reading = renamed.map(([field, places]) => `${field} from ${places.map(nameAt).join(" or else ")}`);
   if (reading.length > 0) onNotice(`${fileName(path)}: reading ${reading.join(", ")}`);
-  const ignored = placesOf((_, place) => !read.has(place) && !consent.some((it) => it.place === place));
+
+  const candidateAt = (place: number): Candidate => ({
+    heading: headings[place] ?? "",
+    place,
+    sample: sample.map((row) => row.cells[place] ?? ""),
+  });
+  const asked: MappedConsent = {};
+  for (const field of CONSENT_FIELDS) {
+    const places = mapped(field);
+    if (places) asked[field] = places.map(candidateAt)[0] ?? null;
+  }
+  const consent = findConsent(path, placesOf((_, place) => !read.has(place)).map(candidateAt), asked, onNotice);
+
+  const ignored = placesOf((_, place) => !read.has(place) && !consent.columns.some((it) => it.place === place));
   if (ignored.length > 0)
     onNotice(`${fileName(path)}: ignoring ${listed(ignored.map(nameAt))}; --map FIELD=HEADING reads one`);
   return { headings, sources, consent };

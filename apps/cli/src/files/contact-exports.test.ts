@@ -33,7 +33,7 @@ jo@example.com,Jo,'t Hart,+12025550143,"2026-05-01 08:00:00",192.0.2.1,america/n
     `Customer ID,First Name,Last Name,Email,Accepts Email Marketing,Default Address Phone,Phone,Accepts SMS Marketing
 '41,Jo,'t Hart,jo@example.com,yes,'+12025550100,'+12025550143,no`,
     {},
-    { declines: ["sms"] },
+    { declines: ["sms"], accepts: ["email"] },
   ],
   [
     "Outlook",
@@ -46,6 +46,7 @@ Jo,'t Hart,41,jo@example.com,Jo (jo@example.com),,202 555 0100,202.555.0143,`,
     `Id,AccountId,FirstName,LastName,Phone,MobilePhone,Email,HasOptedOutOfEmail,DoNotCall
 41,9,Jo,'t Hart,(202) 555-0100,(202) 555-0143,jo@example.com,0,1`,
     { region: "US" },
+    { accepts: ["email"] },
   ],
   [
     "Klaviyo",
@@ -59,7 +60,7 @@ jo@example.com,41,Jo,'t Hart,+12025550143,UNSUBSCRIBED,2026-05-01 08:00:00,NEVER
     `CONTACT ID;EMAIL;LASTNAME;FIRSTNAME;SMS;EMAIL_BLACKLISTED;SMS_BLACKLISTED;;
 41;jo@example.com;'t Hart;Jo;12025550143;FALSCH;WAHR;;`,
     { region: "US" },
-    { declines: ["sms"] },
+    { declines: ["sms"], accepts: ["email"] },
   ],
 ])("an export with the headings of %s is read", async (_, text, options, more) => {
   for (const [, save] of SAVINGS)
@@ -70,7 +71,7 @@ test.each<[string, ImportOptions, RegExp]>([
   ["Email,Account ID,LEID", {}, /no "id" column; the headings are "Email", "Account ID", "LEID".*--map "id=HEADING"/s],
   ["Email,Klaviyo ID,External ID", {}, /"Klaviyo ID" and "External ID" each give id.*--map "id=Klaviyo ID"/s],
   ["Email,Account", { map: { id: "Acount" } }, /no column "Acount"; the headings are "Email", "Account"/],
-  ['{"id":"a"}', { map: { id: "Account" } }, /is JSON, and --map/],
+  ['{"id":"a"}', { map: { id: "Account" } }, /is JSON, and --map names only/],
 ])("no id is guessed from %s", async (text, options, message) => {
   await expect(read(text, options)).rejects.toThrow(message);
 });
@@ -103,12 +104,4 @@ test("a phone stands in for an empty mobile, unless --map names the column", asy
   const text = `id,Mobile,Phone\na,,${jo.phone}`;
   expect(await read(text)).toEqual([{ line: 2, recipient: { id: "a", phone: jo.phone } }]);
   expect(await read(text, { map: { phone: "Mobile" } })).toEqual([{ line: 2, recipient: { id: "a" } }]);
-});
-
-test("a word on marketing that is not understood is reported, and --map names or ignores the column", async () => {
-  const text = "id,Consent,Werbung\na,perhaps,nein";
-  const row = { line: 2, recipient: { id: "a" } };
-  expect(await read(text)).toEqual([{ ...row, badFields: [expect.stringContaining('"Consent": "perhaps"')] }]);
-  expect(await read(text, { map: { marketing: "Werbung" } })).toEqual([{ ...row, declines: ["email", "sms"] }]);
-  expect(await read(text, { map: { marketing: "" } })).toEqual([row]);
 });

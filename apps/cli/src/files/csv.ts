@@ -5,6 +5,8 @@ import { parse as parseWhole } from "csv-parse/sync";
 import { faultAt, tooLargeAt } from "./fault.ts";
 import { countLineBreaks, type Text } from "./text.ts";
 
+export type CsvRow = { cells: string[]; line: number };
+
 const QUOTE_FIX = 'Close the quote at the end of its cell, and write a quote inside a cell as "".';
 
 /** The cells of one line, or none if it is not CSV. */
@@ -25,7 +27,7 @@ export async function* readCsv(
   path: string,
   text: Text,
   { delimiter, line }: { delimiter: string; line: number },
-): AsyncGenerator<{ cells: string[]; line: number }> {
+): AsyncGenerator<CsvRow> {
   const strict: Options = { delimiter, record_delimiter: "\n", trim: true, relax_column_count: true };
   const parser = parse({
     ...strict,

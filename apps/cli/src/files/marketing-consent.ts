@@ -1,70 +1,111 @@
+import { ALL, isOneOf } from "@postrider/core";
+import type { Consent, ConsentColumn } from "./consent-columns.ts";
+import { MARKETING_CHANNELS, type MarketingChannel } from "./consent-headings.ts";
+import { findCause, isListWord, isPlan, NOT_THE_ADDRESS, readChannelList, readWord } from "./consent-words.ts";
 import { quoted } from "./fault.ts";
 
-export type MarketingChannel = "email" | "sms";
+export type Target = MarketingChannel | typeof ALL;
 
-export interface ConsentColumn {
-  heading: string;
-  place: number;
-  channels: MarketingChannel[];
-  /** What a "yes" in it means. A `status` column may be about something else, so only its plain refusals count. */
-  yes: "accepts" | "declines" | "status";
+/** What a row says about marketing. A field is absent where it has nothing to say. */
+export interface Standing {
+  declines?: Target[];
+  /** The channels that the file speaks of, on which they do not decline. */
+  accepts?: Target[];
+  /** Why their email address should be suppressed. */
+  suppress?: "hard_bounce" | "complaint";
+  /** The cells that were not understood, each of which counts as a refusal. */
+  unclear?: string[];
 }
 
-// These match headings and cells in lower case, with nothing but their letters and digits.
-const REFUSAL = /opt(ed)?out|unsub|donot(e?mail|contact|text|sms|market)|bl[ao]cklist|suppress/;
-const CONSENT = /accepts.*marketing|consent|subscribed|opt(ed)?in$|^(email|sms)?marketing$|^newsletter$/;
-const STATUS = /^(email|sms)?(marketing|subscription|subscriber|member)?status$/;
-const ABOUT_CONSENT = /(source|method|ip|link|url|token|reason|title|id|version|level|cookie.*)$/;
-const WHEN = /(time|timestamp|date|at|updated)$/;
+/** `unanswered` is a consent column's empty cell, and `silent` is no objection. */
+type Answer = "accepts" | "unanswered" | "silent" | "declines" | "unclear" | "bounce" | "complaint";
 
-// A spreadsheet saves TRUE and FALSE in its own language.
-const YES = /^(y|yes|true|1|10|x|ja|oui|si|sí|wahr|vrai|verdadero)$/;
-const NO = /^(n|no|false|0|00|nein|non|falsch|faux|falso)$/;
-const ACCEPTS = /^(subscribed|optedin|optin|active|confirmed|granted)$/;
-const DECLINES =
-  /^((un|not|non|never)subscribed?|opt(ed)?out|bl[ao]cklisted|suppressed|cleaned|declined|denied|revoked)/;
+const REFUSALS = ["declines", "unclear", "bounce", "complaint"] as const satisfies Answer[];
 
-const wordOf = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
-
-function senseOf(word: string): ConsentColumn["yes"] | undefined {
-  if (ABOUT_CONSENT.test(word)) return undefined;
-  if (REFUSAL.test(word)) return "declines";
-  if (CONSENT.test(word) && !WHEN.test(word)) return "accepts";
-  return STATUS.test(word) ? "status" : undefined;
+function inConsentColumn({ heading }: ConsentColumn, cell: string): Answer {
+  const word = isPlan(heading, cell) ? "active" : readWord(cell);
+  if (word === undefined) return "unclear";
+  if (word === "empty") return "unanswered";
+  if (word === "bounce" || word === "complaint") return word;
+  return isOneOf(word, ["yes", "subscribed", "active"]) ? "accepts" : "declines";
 }
 
-/** Undefined unless the heading is about marketing, or `isMapped` says that it is. */
-export function consentColumn(heading: string, place: number, isMapped = false): ConsentColumn | undefined {
-  const word = wordOf(heading);
-  const yes = senseOf(word) ?? (isMapped ? "accepts" : undefined);
-  const named = (["email", "sms"] as const).filter((it) => (it === "sms" ? /sms|text/ : /mail|newsletter/).test(word));
-  return yes && { heading, place, yes, channels: named.length > 0 ? named : ["email", "sms"] };
+/** An empty cell under "Unsubscribed at" says that it never happened. */
+function inRefusalColumn({ sense, isReason }: ConsentColumn, cell: string): Answer {
+  const word = readWord(cell);
+  if (word === "empty" || word === "no" || word === "subscribed") return "silent";
+  if (sense === "bounce" && NOT_THE_ADDRESS.test(cell)) return "declines";
+  if (word === "bounce" || word === "complaint") return word;
+  if (word === "left" || word === "inactive") return "declines";
+  const isCount = /^[1-9]\d*$/.test(cell);
+  if (word !== "yes" && !isReason && !isCount && !/^hard$/i.test(cell)) return "unclear";
+  return sense === "bounce" || sense === "complaint" ? sense : (findCause(cell) ?? "declines");
 }
 
-/** Undefined for a cell that cannot be understood. An empty cell says nothing. */
-function isRefusal({ yes }: ConsentColumn, cell: string): boolean | undefined {
-  const word = wordOf(cell);
-  if (DECLINES.test(word)) return true;
-  if (word === "" || yes === "status" || ACCEPTS.test(word)) return false;
-  if (NO.test(word)) return yes === "accepts";
-  // A date says when they did what the heading says.
-  return YES.test(word) || /^\d{4}/.test(word) ? yes === "declines" : undefined;
-}
-
-/** The channels on which a row accepts no marketing. */
-export function readConsent(
-  columns: ConsentColumn[],
-  cells: string[],
-): { declines: MarketingChannel[]; problems: string[] } {
-  const declines = new Set<MarketingChannel>();
-  const problems: string[] = [];
-  for (const column of columns) {
-    const cell = cells[column.place] ?? "";
-    const refuses = isRefusal(column, cell);
-    if (refuses) for (const channel of column.channels) declines.add(channel);
-    if (refuses !== undefined) continue;
-    const fix = "write yes or no, or name the right column with --map marketing=HEADING";
-    problems.push(`${quoted(column.heading)}: ${quoted(cell)} does not say whether they accept marketing; ${fix}`);
+/** Returns the cell's answer for each channel. */
+function readCell(column: ConsentColumn, cell: string, hasPhone: boolean): (channel: Target) => Answer {
+  const { sense } = column;
+  const listed = (sense === "consent" || sense === "refusal") && readChannelList(cell);
+  if (listed) {
+    // A list that leaves out a channel on which the service cannot reach them says nothing about it.
+    const isMissed = (channel: Target): boolean =>
+      sense === "consent" && (channel === "email" || (channel === "sms" && hasPhone));
+    const whenListed = sense === "consent" ? "accepts" : "declines";
+    return (channel) => (isOneOf(channel, listed) ? whenListed : isMissed(channel) ? "unanswered" : "silent");
   }
-  return { declines: [...declines], problems };
+  if (sense === "status" && !(isListWord(cell) && readWord(cell) !== "subscribed")) return () => "silent";
+  const answer =
+    sense === "consent" || sense === "status" ? inConsentColumn(column, cell) : inRefusalColumn(column, cell);
+  // A dead mailbox is no reason to stop their other channels.
+  return (channel) => (answer === "bounce" && channel !== "email" && column.channels.length === 0 ? "silent" : answer);
+}
+
+type Said = { column: ConsentColumn; answer: Answer };
+
+/** A refusal in any column wins. Otherwise the columns that are most plainly about this channel must hold a yes. */
+function isDeclined(said: Said[]): boolean {
+  if (said.some(({ answer }) => isOneOf(answer, REFUSALS))) return true;
+  const asked = said.filter(({ column }) => column.sense === "consent");
+  const highest = Math.max(...asked.map(({ column }) => column.rank));
+  const answers = asked.filter(({ column }) => column.rank === highest).map(({ answer }) => answer);
+  return answers.includes("unanswered") && !answers.includes("accepts");
+}
+
+/** Here `all` stands for the channels that only a column which names none can cover. */
+const TARGETS: Target[] = [...MARKETING_CHANNELS, ALL];
+
+const shortest = (targets: Target[]): Target[] =>
+  targets.length === TARGETS.length ? [ALL] : targets.filter((it) => it !== ALL);
+
+export function readStanding(
+  { columns, isOfLeavers }: Consent,
+  cellOf: (column: ConsentColumn) => string,
+  hasPhone: boolean,
+): Standing {
+  if (isOfLeavers) return { declines: [ALL] };
+  const cells = columns.map((column) => ({ column, answerFor: readCell(column, cellOf(column), hasPhone) }));
+  const saidOf = (target: Target): Said[] =>
+    cells
+      .filter(({ column }) => column.channels.length === 0 || isOneOf(target, column.channels))
+      .map(({ column, answerFor }) => ({ column, answer: answerFor(target) }));
+  const declined = TARGETS.filter((target) => isDeclined(saidOf(target)));
+  const isAsked = (target: Target): boolean => saidOf(target).some(({ column }) => column.sense !== "status");
+  const declines = shortest(declined);
+  const accepts = shortest(TARGETS.filter((target) => !declined.includes(target) && isAsked(target)));
+
+  const ofEmail = saidOf("email").map(({ answer }) => answer);
+  const suppress = ofEmail.includes("bounce") ? "hard_bounce" : ofEmail.includes("complaint") && "complaint";
+  const unclear = cells
+    .filter(({ answerFor }) => answerFor(ALL) === "unclear")
+    .map(({ column }) => {
+      const field = column.sense === "consent" ? "marketing" : "unsubscribed";
+      const fix = `write yes or no, or name the right column with --map ${field}=HEADING`;
+      return `${quoted(column.heading)}: ${quoted(cellOf(column))} does not say whether they accept marketing, so they are opted out; ${fix}`;
+    });
+  return {
+    ...(declines.length > 0 && { declines }),
+    ...(accepts.length > 0 && { accepts }),
+    ...(suppress && { suppress }),
+    ...(unclear.length > 0 && { unclear }),
+  };
 }

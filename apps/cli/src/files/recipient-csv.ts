@@ -1,13 +1,14 @@
 import { isBlank } from "@postrider/core";
+import { SAMPLE_ROWS } from "./consent-columns.ts";
 import { type ColumnMap, type Columns, fieldsOf, isSameHeading, readColumns } from "./contact-columns.ts";
 import { readCsv, splitLine } from "./csv.ts";
 import { faultAt, fileName, quoted } from "./fault.ts";
 import type { LineProblem, LineValue } from "./json.ts";
-import { type MarketingChannel, readConsent } from "./marketing-consent.ts";
-import type { Text } from "./text.ts";
+import { readStanding, type Standing } from "./marketing-consent.ts";
+import { peek, type Text } from "./text.ts";
 
 /** A row that is not yet checked. `problems` are about cells that were left out of `value`. */
-export type ContactRow = LineValue & { problems?: string[]; declines?: MarketingChannel[] };
+export type ContactRow = LineValue & { problems?: string[]; standing?: Standing };
 
 const LINES_SEARCHED = 50;
 const DELIMITERS = [",", ";", "\t", "|"];
@@ -82,7 +83,7 @@ function readRow({ headings, sources, consent }: Columns, cells: string[], line:
   // Some programs leave off a row's empty last cells. With no separator at all, the whole line would become an id.
   if (cells.length === 1 && headings.length > 1)
     return misfit("1 cell", "separate its cells as the header does, or remove the line");
-  const { declines, problems } = readConsent(consent, cells);
+  const problems: string[] = [];
   const found: Record<string, string> = {};
   for (const [field, places] of sources) {
     const cell = places.map((place) => unwrap(field, cells[place])).find((text) => !isBlank(text));
@@ -94,7 +95,8 @@ function readRow({ headings, sources, consent }: Columns, cells: string[], line:
   }
   const { firstName, lastName, ...value } = found;
   if (firstName || lastName) value.name ??= [firstName, lastName].filter(Boolean).join(" ");
-  return { line, value, problems, declines };
+  const standing = readStanding(consent, ({ place }) => unwrap("consent", cells[place]), "phone" in value);
+  return { line, value, problems, standing };
 }
 
 /** Yields each row as an object of its filled cells, not yet checked. `head` is the start of `text`. */
@@ -109,8 +111,9 @@ export async function* readCsvRecipients(
   if (header.hasTitle)
     onNotice(`${fileName(path)}: ignoring the text above the header, which is on line ${header.line}`);
   let columns: Columns | undefined;
-  for await (const { cells, line } of readCsv(path, text, header)) {
-    if (!columns) columns = readColumns(path, line, cells, map, onNotice);
+  const { head: sample, whole: rows } = await peek(readCsv(path, text, header), SAMPLE_ROWS, () => 1);
+  for await (const { cells, line } of rows) {
+    if (!columns) columns = readColumns(path, { cells, line }, sample.slice(1), map, onNotice);
     // Files that were joined end to end repeat their header.
     else if (columns.headings.length === 1 || !columns.headings.every((it, index) => isSameHeading(it, cells[index])))
       yield readRow(columns, cells, line);

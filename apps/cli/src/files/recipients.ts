@@ -1,26 +1,17 @@
-import {
-  check,
-  invalidInput,
-  isBlank,
-  type RecipientInput,
-  type Region,
-  recipientSchema,
-  toE164,
-} from "@postrider/core";
+import { check, isBlank, type RecipientInput, type Region, recipientSchema, toE164 } from "@postrider/core";
 import type { ColumnMap } from "./contact-columns.ts";
-import { fileName, quoted } from "./fault.ts";
+import { quoted } from "./fault.ts";
 import { type LineProblem, readJsonLines, readJsonValues } from "./json.ts";
-import type { MarketingChannel } from "./marketing-consent.ts";
+import type { Standing } from "./marketing-consent.ts";
 import { type ContactRow, readCsvRecipients } from "./recipient-csv.ts";
-import { peek, readText } from "./text.ts";
+import { readJsonRecipients } from "./recipient-json.ts";
+import { lengthOf, peek, readText } from "./text.ts";
 
-export interface KeptRow {
+export interface KeptRow extends Standing {
   line: number;
   recipient: RecipientInput;
   /** Why each field that was left out of `recipient` is bad. */
   badFields?: string[] | undefined;
-  /** The channels on which the file says that they accept no marketing. */
-  declines?: MarketingChannel[] | undefined;
 }
 
 export type RecipientRow = KeptRow | LineProblem;
@@ -53,9 +44,7 @@ function readPhone(text: string, region: Region | undefined): { phone?: string; 
   return { problem: `phone: ${quoted(text)} ${cause}; ${fix}` };
 }
 
-const unlessEmpty = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
-
-function checkRow({ value, line, problems = [], declines = [] }: ContactRow, region: Region | undefined): RecipientRow {
+function checkRow({ value, line, problems = [], standing }: ContactRow, region: Region | undefined): RecipientRow {
   if (typeof value !== "object" || value === null || Array.isArray(value)) {
     return { line, problem: 'must be an object such as {"id": "ana", "email": "ana@example.com"}' };
   }
@@ -83,7 +72,7 @@ function checkRow({ value, line, problems = [], declines = [] }: ContactRow, reg
     result = check(recipientSchema, fields);
   }
   if (!result.ok) return { line, problem: result.problem };
-  return { line, recipient: result.value, badFields: unlessEmpty(problems), declines: unlessEmpty(declines) };
+  return { line, recipient: result.value, badFields: problems.length > 0 ? problems : undefined, ...standing };
 }
 
 /**
@@ -97,17 +86,14 @@ export async function* readRecipientRows(
 ): AsyncIterable<RecipientRow> {
   const source = readText(path);
   try {
-    const { head, whole } = await peek(source, HEAD_LENGTH);
+    const { head, whole } = await peek(source, HEAD_LENGTH, lengthOf);
     const start = head.join("");
     const isJson = /\.(json|jsonl|ndjson)$/i.test(path) || STARTS_AS_JSON.test(start);
-    if (isJson && Object.keys(map).length > 0)
-      throw invalidInput(
-        `${fileName(path)} is JSON, and --map names the columns of CSV.`,
-        "Rename the fields in the file.",
-      );
     const readJson = SPANS_LINES.test(start) ? readJsonValues : readJsonLines;
-    for await (const row of isJson ? readJson(path, whole) : readCsvRecipients(path, start, whole, map, onNotice))
-      yield "problem" in row ? row : checkRow(row, region);
+    const rows = isJson
+      ? readJsonRecipients(path, readJson(path, whole), map, onNotice)
+      : readCsvRecipients(path, start, whole, map, onNotice);
+    for await (const row of rows) yield "problem" in row ? row : checkRow(row, region);
   } finally {
     // Closes the file when reading stops within the head.
     await source.return(undefined);

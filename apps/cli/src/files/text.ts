@@ -16,17 +16,20 @@ const OPEN_PROBLEMS: Record<string, [problem: string, fix: string]> = {
 
 export const countLineBreaks = (text: string): number => text.split("\n").length - 1;
 
-/** Shows the first `length` bytes or characters, or more, without using them up: a pipe cannot be read twice. */
-export async function peek<T extends Buffer | string>(
+export const lengthOf = (chunk: Buffer | string): number => chunk.length;
+
+/** Shows the first `length` bytes, characters or rows, or more, without using them up: a pipe cannot be read twice. */
+export async function peek<T>(
   source: AsyncGenerator<T>,
   length: number,
+  sizeOf: (item: T) => number,
 ): Promise<{ head: T[]; whole: AsyncIterable<T> }> {
   const head: T[] = [];
   for (let seen = 0; seen < length; ) {
     const { done, value } = await source.next();
     if (done) break;
     head.push(value);
-    seen += value.length;
+    seen += sizeOf(value);
   }
   async function* whole(): AsyncGenerator<T> {
     yield* head;
@@ -50,7 +53,7 @@ async function* readBytes(path: string): AsyncGenerator<Buffer> {
  * page it is in, and a wrong guess would change ids and names.
  */
 export async function* readText(path: string): AsyncGenerator<string> {
-  const { head, whole } = await peek(readBytes(path), LONGEST_BOM);
+  const { head, whole } = await peek(readBytes(path), LONGEST_BOM, lengthOf);
   const decoder = new TextDecoder(getBOMEncoding(Buffer.concat(head)) ?? "utf-8", { fatal: true });
   let line = 1;
   let afterReturn = false;
