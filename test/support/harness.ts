@@ -106,10 +106,10 @@ export function sharedHarness(config: object, now = "2026-06-01T12:00:00Z") {
         .map((it) => [it.channel, it.state, it.reason ?? []].flat().join(" "))
         .sort(),
     sql: async (text: string, params?: unknown[]) => (await world.harness.tx.query(text, params)).rows,
+    db: () => joinTransaction(world.harness.tx, EMBEDDED_KEYS),
     /** Runs an operation by its name, in this test's tenant. */
     call(name: string, input = {}) {
-      const db = joinTransaction(world.harness.tx, EMBEDDED_KEYS);
-      const context = { db, actor: "an operator", caller: "operator", emit() {} };
+      const context = { db: world.db(), actor: "an operator", caller: "operator", emit() {} };
       const operation = OPERATIONS.find((it) => it.name === name);
       return perform(
         context,

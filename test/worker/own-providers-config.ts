@@ -10,6 +10,7 @@ export default function config({ httpUrl }) {
     notifications: [
       defineNotification({ id: "mail", payload, channels: { email: { subject: "Hi", text: "Hi" } } }),
       defineNotification({ id: "text", payload, channels: { sms: { text: "Hi" } } }),
+      defineNotification({ id: "code", payload, sensitive: true, channels: { sms: { text: "493817" } } }),
       defineNotification({ id: "hook", payload, channels: { webhook: {} } }),
     ],
     channels: {

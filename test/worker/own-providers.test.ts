@@ -277,3 +277,31 @@ test("the harness captures a tenant's messages, names its provider, and calls no
     await harness.close();
   }
 });
+
+function bringTwilio(tenant: string) {
+  const baseUrl = `${fleet.httpServer.url}/${tenant}`;
+  const options = { accountSid: `AC${"0".repeat(32)}`, authToken: "token", from: "+447700900001", baseUrl };
+  return fleet.client.tenants.setProvider({ tenant, channel: "sms", provider: "twilio", options });
+}
+
+test("a sensitive message goes through the tenant's account where the application has none", async () => {
+  await bringTwilio("lone");
+  expect(await send("lone", { phone: "+447700900123" }, "code")).toMatchObject({ provider: "tenant:twilio" });
+  expect(fleet.httpServer.received.at(-1).body).toContain("493817");
+});
+
+test("what waits when a tenant's only provider is removed is dead as no_provider, and can be replayed", async () => {
+  const tenant = "leaver";
+  answer({ [tenant]: { status: 401, body: { code: 20003 } } });
+  await bringTwilio(tenant);
+  const key = await publish(tenant, { phone: "+447700900123" }, "text");
+  await held(tenant);
+  await fleet.sql("update postrider.delivery set next_attempt_at = now() where tenant = $1", [tenant]);
+  await fleet.client.tenants.removeProvider({ tenant, channel: "sms" });
+  await until("it is dead", async () => (await fleet.deliveries(key))[0].reason === "no_provider");
+
+  answer();
+  await bringTwilio(tenant);
+  expect((await fleet.admin("/v1/dlq/replay", { tenant })).body.count).toBe(1);
+  expect(await fleet.drain(key)).toMatchObject([{ state: "accepted", provider: "tenant:twilio" }]);
+});

@@ -2,6 +2,7 @@ import { keySchema, recipientIdSchema, routesOf, type SendRef } from "@postrider
 import * as store from "@postrider/store";
 import { z } from "zod";
 import { BAD_CURSOR, type Context, deliveryId, filter, limit, operation, page } from "./operation.ts";
+import { readRateWaits } from "./rate-waits.ts";
 import { type Entry, tellState, tellStory } from "./story.ts";
 import type { FleetState } from "./waiting.ts";
 
@@ -20,13 +21,14 @@ export interface SendSummary extends SendRef {
 }
 
 export async function readFleetState({ db, settings }: Context, sends: readonly store.SendView[]): Promise<FleetState> {
-  const lanes = sends.flatMap(({ tenant, deliveries }) => deliveries.map(({ endpoint }) => ({ tenant, endpoint })));
-  const [check, running, processes, { now }, ownOf] = await Promise.all([
+  const lanes = sends.flatMap(({ tenant, deliveries }) =>
+    deliveries.map(({ endpoint, view: { channel } }) => ({ tenant, channel, endpoint })),
+  );
+  const [check, running, processes, { now, tenants }] = await Promise.all([
     store.readCheck(db, lanes),
     store.findRunningConfig(db),
     store.listLiveProcesses(db),
-    store.readClockAndTenants(db, []),
-    store.readOwnProviders(
+    store.readClockAndTenants(
       db,
       lanes.map(({ tenant }) => tenant),
     ),
@@ -34,7 +36,8 @@ export async function readFleetState({ db, settings }: Context, sends: readonly 
   return {
     now,
     check,
-    ownOf,
+    ownOf: store.ownProvidersAmong(tenants),
+    findRateWait: await readRateWaits(db, lanes, running?.rateLimits, tenants),
     // The planners' config decides, and the reader's may be another.
     routes: running?.routes ?? (settings && routesOf(settings)),
     hasPlanner: processes.some(({ role }) => role === "planner"),

@@ -2,6 +2,7 @@ import type { Reason, Routed, Routes } from "@postrider/core";
 import { describeBlocks, findBlocks, goesInParts, HOLD_KINDS, isOneOf, routeOf, withoutEcho } from "@postrider/core";
 import type { CheckStored, FoundDelivery, OwnOf } from "@postrider/store";
 import { describeReason } from "./explain.ts";
+import type { FindRateWait } from "./rate-waits.ts";
 
 /** How the fleet stands now, which explains a delivery that has not gone. */
 export interface FleetState {
@@ -9,6 +10,7 @@ export interface FleetState {
   check: CheckStored;
   routes: Routes | undefined;
   ownOf: OwnOf;
+  findRateWait: FindRateWait;
   hasPlanner: boolean;
   channelsWithWorkers: Set<string | null>;
 }
@@ -27,9 +29,12 @@ function tellBlocks(blocks: Block[], now: number): string {
   return `${held} ${probeAt > now ? `The next probe is at ${new Date(probeAt).toISOString()}.` : "A probe is due."}`;
 }
 
-function tellDue(channel: string, { channelsWithWorkers, hasPlanner }: FleetState, isQueued: boolean): string {
-  if (!channelsWithWorkers.has(channel)) return `Due, but no ${channel} worker is running.`;
-  return hasPlanner || isQueued ? "Due, and waiting for its turn." : "Due, but no planner is running.";
+function tellDue(delivery: Routed, provider: string | undefined, fleet: FleetState, isQueued: boolean): string {
+  if (!fleet.channelsWithWorkers.has(delivery.channel)) return `Due, but no ${delivery.channel} worker is running.`;
+  if (!fleet.hasPlanner && !isQueued) return "Due, but no planner is running.";
+  const wait = fleet.findRateWait(delivery, provider);
+  if (!wait) return "Due, and waiting for its turn.";
+  return `Due, and waiting for ${wait.limit}. The next slot is at ${new Date(fleet.now + wait.ms).toISOString()}.`;
 }
 
 /** Why a pending or queued delivery has not gone: its own wait first, and then what the feeder would say of it. */
@@ -61,5 +66,7 @@ export function tellWait({ view, endpoint, pinned }: FoundDelivery, fleet: Fleet
     if (isAsleep && reason !== "paused") return own(reason);
   }
   if (isAsleep) return own("retrying");
-  return reason === "awaiting_deploy" ? own(reason) : tellDue(channel, fleet, state === "queued");
+  if (reason === "awaiting_deploy") return own(reason);
+  const provider = route.find((name) => blocksAt([name]).length === 0);
+  return tellDue(routed, provider, fleet, state === "queued");
 }

@@ -60,7 +60,7 @@ export * from "./queries/token-keys.ts";
 export * from "./queries/topics.ts";
 export * from "./queries/watch.ts";
 export * from "./queries/write-plan.ts";
-export type { Frozen, NoteKind } from "./schema/index.ts";
+export type { ConfigOutline, Frozen, NoteKind } from "./schema/index.ts";
 export * from "./schema/view.ts";
 export type { RowOf } from "./sql/statement.ts";
 export * from "./transitions/accept.ts";

@@ -120,6 +120,8 @@ export interface ChannelDefinition<
   onUncertain?: "hold" | "resend";
   /** For a channel that wakes nobody. */
   ignoresQuietHours?: boolean;
+  /** A message that was reported as delivered can still bounce, as when a mail server takes it and then sends it back. */
+  bouncesLate?: boolean;
   /** Promotional messages must carry an unsubscribe link, so the config needs `publicUrl`. */
   needsUnsubscribeLink?: boolean;
   /** Where the config's entry for the channel does not say. */
@@ -163,6 +165,7 @@ const definitionSchema = z.strictObject({
     sender: method,
     keep: method,
     ignoresQuietHours: flag,
+    bouncesLate: flag,
     needsUnsubscribeLink: flag,
   },
   onUncertain: z.enum(["hold", "resend"]).optional(),

@@ -98,6 +98,7 @@ export const email = defineChannel({
   needsOneOf: ["text", "html"],
   copies: ["cc", "bcc"],
   needsUnsubscribeLink: true,
+  bouncesLate: true,
   content(fields, { tenant, promotional, unsubscribeUrl, unsubscribeLabel: label }): EmailContent {
     const { cc, bcc, text, html } = fields;
     const count = (cc?.length ?? 0) + (bcc?.length ?? 0);

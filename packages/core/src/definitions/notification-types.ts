@@ -79,6 +79,8 @@ export interface Notification<S extends PayloadSchema = PayloadSchema> {
   urgent?: boolean;
   required?: boolean;
   sensitive?: boolean;
+  /** Whether it goes through a tenant's own account when you have a provider too. By default it does, unless `sensitive`. */
+  tenantProvider?: boolean;
   category?: string;
   /** Its name on preference pages. */
   label?: Label;

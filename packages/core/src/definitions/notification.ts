@@ -27,6 +27,7 @@ const fields = z.strictObject({
   urgent: z.boolean().default(false),
   required: z.boolean().default(false),
   sensitive: z.boolean().default(false),
+  tenantProvider: z.boolean().optional(),
   category: nameSchema.optional(),
   label: labelSchema.optional(),
   route: z.enum(["all", "first"]).default("all"),

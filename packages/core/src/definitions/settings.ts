@@ -10,7 +10,7 @@ import type { ChannelEntry, Config, ParsedChannelOptions } from "./config.ts";
 import { channelOptionsSchema, configSchema } from "./config.ts";
 import { type Definition, readNotification } from "./notification.ts";
 import type { AnyNotification } from "./notification-types.ts";
-import type { OwnProvider } from "./own-provider.ts";
+import { type OwnProvider, unopened } from "./own-provider.ts";
 import type { CallContext, Message, Outcome, Provider } from "./provider.ts";
 import type { TenantSettings } from "./tenant.ts";
 
@@ -167,6 +167,14 @@ export function withOwn<P>(ofApplication: P[], own: P | undefined, fallback: boo
   return fallback ? [own, ...ofApplication] : [own];
 }
 
+/** A tenant can read whatever goes through its account, so a secret goes there only if nothing else can send it. */
+export function usesTenantProvider({ providers }: ChannelSettings, definition: Definition | undefined): boolean {
+  return providers.length === 0 || (definition?.tenantProvider ?? !definition?.sensitive);
+}
+
+/** Stands in where there is no provider, so that the delivery is still admitted and claimed, to be ended with a reason. */
+export const NO_PROVIDER: ProviderSettings = { name: "none", adapter: unopened("email", "none") };
+
 /** The providers that a notification may use on a channel, in failover order, for a tenant that has `own`. */
 export function providersFor(
   channel: ChannelSettings,
@@ -175,10 +183,23 @@ export function providersFor(
 ): ProviderSettings[] {
   const names = definition?.channels[channel.channel]?.providers;
   const named = names?.flatMap((name) => channel.providers.filter((provider) => provider.name === name));
-  return withOwn(named ?? channel.providers, own, own?.fallback);
+  const usable = usesTenantProvider(channel, definition) ? own : undefined;
+  const providers = withOwn(named ?? channel.providers, usable, own?.fallback);
+  return providers.length > 0 ? providers : [NO_PROVIDER];
 }
 
 /** Whether anything can send this tenant's messages on the channel. */
 export function hasProvider(channel: ChannelSettings | undefined, tenant: TenantSettings): boolean {
   return channel !== undefined && (channel.providers.length > 0 || tenant.providers?.[channel.channel] !== undefined);
+}
+
+/** A tenant that sends only through its own account has proved its From address there, and not at the application's. */
+export function tenantSettingsFor(
+  channel: ChannelSettings,
+  definition: Definition,
+  tenant: TenantSettings,
+): TenantSettings {
+  const isPassedBy =
+    tenant.providers?.[channel.channel]?.fallback === false && !usesTenantProvider(channel, definition);
+  return isPassedBy ? { ...tenant, from: undefined } : tenant;
 }

@@ -1,20 +1,28 @@
 import { hasSeveralAddresses } from "../channels/addresses.ts";
 import { isChannel } from "../channels/index.ts";
 import type { OwnProvider } from "../definitions/own-provider.ts";
-import { providersFor, type Settings, withOwn } from "../definitions/settings.ts";
+import { NO_PROVIDER, providersFor, type Settings, usesTenantProvider, withOwn } from "../definitions/settings.ts";
 import { isOutOfReach } from "./doubt.ts";
 import { type Blocked, type CheckCall, chooseProvider, type HoldKind, scopeOfLane } from "./holds.ts";
 import { REASONS } from "./states.ts";
+
+/** Begins the route of a notification that passes tenants' own providers by. No provider can have this name. */
+const APPLICATION_ONLY = "(no tenant provider)";
 
 /** By "channel/notification", the providers that may send it, in failover order. */
 export type Routes = Record<string, string[]>;
 
 export function routesOf({ notifications, channels }: Pick<Settings, "notifications" | "channels">): Routes {
   const routes: Routes = {};
-  for (const channel of Object.values(channels))
-    for (const [id, definition] of notifications)
-      if (definition.templates.channels[channel.channel])
-        routes[`${channel.channel}/${id}`] = providersFor(channel, definition).map(({ name }) => name);
+  for (const channel of Object.values(channels)) {
+    for (const [id, definition] of notifications) {
+      if (!definition.templates.channels[channel.channel]) continue;
+      const names = providersFor(channel, definition).flatMap((it) => (it === NO_PROVIDER ? [] : it.name));
+      routes[`${channel.channel}/${id}`] = usesTenantProvider(channel, definition)
+        ? names
+        : [APPLICATION_ONLY, ...names];
+    }
+  }
   return routes;
 }
 
@@ -30,14 +38,14 @@ export function goesInParts(channel: string): boolean {
 export function routeOf(
   routes: Routes | undefined,
   { channel, notification, pinned }: Routed,
-  own: OwnProvider | undefined,
+  ofTenant: OwnProvider | undefined,
 ): string[] | undefined {
   // With no routes to go by, a nameless provider meets only what would stop every provider.
-  const route = routes ? routes[`${channel}/${notification}`] : [""];
-  if (!route) return undefined;
-  return pinned && !goesInParts(channel) && !isOutOfReach(pinned, own)
-    ? [pinned]
-    : withOwn(route, own?.name, own?.fallback);
+  const stored = routes ? routes[`${channel}/${notification}`] : [""];
+  if (!stored) return undefined;
+  const [route, own] = stored[0] === APPLICATION_ONLY ? [stored.slice(1), undefined] : [stored, ofTenant];
+  const staysPinned = pinned && !goesInParts(channel) && (pinned === ofTenant?.name || !isOutOfReach(pinned, own));
+  return staysPinned ? [pinned] : withOwn(route, own?.name, own?.fallback);
 }
 
 /** What stops a delivery at each of these providers, or nothing if the feeder and a worker would find one to call. */

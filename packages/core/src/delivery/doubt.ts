@@ -2,7 +2,12 @@ import { hasSeveralAddresses } from "../channels/addresses.ts";
 import { type Channel, channelOf } from "../channels/index.ts";
 import type { Definition } from "../definitions/notification.ts";
 import { isOwnProvider, type OwnProvider, unopened } from "../definitions/own-provider.ts";
-import { type ChannelSettings, type ProviderSettings, providersFor } from "../definitions/settings.ts";
+import {
+  type ChannelSettings,
+  type ProviderSettings,
+  providersFor,
+  usesTenantProvider,
+} from "../definitions/settings.ts";
 
 // A delivery is in doubt once a provider may have taken it without saying so. These rules keep it from going twice.
 
@@ -34,6 +39,15 @@ export function isOutOfReach(pinned: string, own: OwnProvider | undefined): bool
   return isOwnProvider(pinned) ? pinned !== own?.name : own?.fallback === false;
 }
 
+/** Whether the tenant's own provider has any part in this delivery. One that may already have it always does. */
+export function involvesTenantProvider(
+  channel: ChannelSettings,
+  definition: Definition | undefined,
+  pinned: string | null,
+): boolean {
+  return usesTenantProvider(channel, definition) || (pinned !== null && isOwnProvider(pinned));
+}
+
 /**
  * The providers that a delivery may go to. `pinned` is the one that may already have it, and then no other may get it.
  * Among several addresses that holds only for those that the pinned provider serves, so it waits for `to`.
@@ -41,10 +55,11 @@ export function isOutOfReach(pinned: string, own: OwnProvider | undefined): bool
 export function allowedProviders(
   channel: ChannelSettings,
   definition: Definition | undefined,
-  own: OwnProvider | undefined,
+  ofTenant: OwnProvider | undefined,
   pinned: string | null,
   to?: unknown,
 ): ProviderSettings[] {
+  const own = involvesTenantProvider(channel, definition, pinned) ? ofTenant : undefined;
   const isPinned = ({ name }: ProviderSettings): boolean => name === pinned;
   if (pinned && !hasSeveralAddresses(channel.channel)) {
     const found = providersFor(channel, undefined, own).filter(isPinned);

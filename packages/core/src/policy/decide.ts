@@ -7,7 +7,7 @@ import { formatDuration } from "../values/index.ts";
 import { type Candidate, isRevivable, isTopicUnderWay, type Prior } from "./candidate.ts";
 import { findObstacle, type Obstacle } from "./obstacles.ts";
 import type { Suppression } from "./permission.ts";
-import { closingTime, schedule, type Timing } from "./schedule.ts";
+import { askedFor, closingTime, delayOf, schedule, type Timing } from "./schedule.ts";
 import { exceedsCap, findOpenDigest, findOpenedWithin, findOpenWindow, type Window } from "./windows.ts";
 
 export interface DecisionFacts {
@@ -140,9 +140,12 @@ export function decide(candidate: Candidate, facts: DecisionFacts): Decision {
     opens.push({ scope: title, length: Math.max(dedupeByTitle.window, dedupeByTitle.urgentWindow ?? 0) });
   }
 
-  const collected = usable.filter((channel) => isDigested(definition, channel));
+  const askedAt = askedFor(event, profile);
+  // What was past its deadline when it was published must not go out in a digest either.
+  const isStale = (channel: Channel): boolean => askedAt + delayOf(definition, channel) + definition.deadline <= dueAt;
+  const collected = usable.every(isStale) ? [] : usable.filter((channel) => isDigested(definition, channel));
   const rest = usable.filter((channel) => !collected.includes(channel));
-  const direct = schedule(definition, profile, rest, dueAt, facts.now);
+  const direct = schedule(definition, profile, rest, askedAt, facts.now);
   const send: NewSend = { kind: "send", stopped, direct, opens };
   if (!digest || !scopes.digest || collected.length === 0) return send;
   const ownClosing = closingTime(digest, profile, dueAt);

@@ -43,6 +43,8 @@ export interface PlannedEvent extends Omit<OutboxEvent, "envelope"> {
   key: string;
   /** With `localTime`, each recipient's is no earlier than this. */
   dueAt: number;
+  /** Its `sendAt`, which may be before it was published. */
+  sendAt?: number | undefined;
   /** When it is due on each recipient's own clock. */
   localTime?: string | undefined;
   except?: ReadonlySet<string> | undefined;
@@ -110,6 +112,7 @@ function judge(settings: Settings, envelope: StoredEnvelope, event: PlannedEvent
     version,
     channels: channels ? event.channels.filter((channel) => channels.includes(channel)) : event.channels,
     dueAt: Math.max(event.publishedAt, sendAt ? Date.parse(sendAt) : 0),
+    sendAt: sendAt ? Date.parse(sendAt) : undefined,
     localTime: sendAtLocal ?? undefined,
     except: except ? new Set(except) : undefined,
     payloadBytes: definition.digest && Math.max(Buffer.byteLength(JSON.stringify(stored.payload)), madeBytes ?? 0),

@@ -9,7 +9,7 @@ import type { SendRef } from "../delivery/telemetry.ts";
 import { pickVariant } from "../templates/render.ts";
 import { formatDuration, storable } from "../values/index.ts";
 import { type Candidate, inlineHashes, sendRefOf } from "./candidate.ts";
-import { describeQuietHours, type Timing } from "./schedule.ts";
+import { askedFor, describeQuietHours, type Timing } from "./schedule.ts";
 
 export interface SendRow extends SendRef {
   id: string;
@@ -63,7 +63,7 @@ export function sendRow(id: string, candidate: Candidate): SendRow {
     // Nobody can say that an unknown notification's content is safe to show.
     sensitive: event.definition?.sensitive ?? true,
     publishedAt: event.publishedAt,
-    dueAt: candidate.dueAt,
+    dueAt: askedFor(event, candidate.profile),
     lifetimeMs: event.definition?.deadline ?? DEFAULT_DEADLINE,
     fallbackAfterMs: event.definition?.fallbackAfter,
   };
@@ -128,7 +128,8 @@ export function startOf(timing: Timing, all: readonly Timing[], candidate: Candi
     reason,
     heldFor: reason,
     detail: reason ? describeWait(timing, candidate) : undefined,
-    nextAttemptAt: at,
+    // A time in the past buys no place at the front of its lane.
+    nextAttemptAt: Math.max(at, candidate.dueAt),
     fallbackAt: rank === 0 && all.length > 1 ? Math.max(at, now) + fallbackAfter : undefined,
     ...common,
   };

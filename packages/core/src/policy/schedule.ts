@@ -25,6 +25,11 @@ export function dueAtFor({ dueAt, localTime }: PlannedEvent, { timeZone }: Profi
   return localTime ? Math.max(dueAt, instantOf(localTime, timeZone)) : dueAt;
 }
 
+/** The same, though it had passed when the event was published. Delays and deadlines count from it. */
+export function askedFor({ dueAt, sendAt, localTime }: PlannedEvent, { timeZone }: Profile): number {
+  return localTime ? instantOf(localTime, timeZone) : (sendAt ?? dueAt);
+}
+
 /** When a digest closes if an item that is due at `dueAt` opens it. */
 export function closingTime(digest: NonNullable<Definition["digest"]>, { timeZone }: Profile, dueAt: number): number {
   const { at, days, window = 0 } = digest;

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import {
   boundedText,
   endpointHash,
@@ -126,8 +125,6 @@ export const managing = {
         const name = (description === undefined ? before.description : description) || null;
         await store.upsertRecipients(tx, tenant, [{ id, name, webhook }]);
         if (events !== undefined) await store.setEndpointEvents(tx, key, events ?? ["*"]);
-        if (!isDeepStrictEqual(webhook.rateLimit, before.webhook.rateLimit))
-          await store.forgetEndpointBookings(tx, key);
         // What the old URL answered says nothing of a new one.
         if (webhook.url !== before.webhook.url) await store.liftEndpointHolds(tx, key);
         return showEndpoint(context, await requireEndpoint(tx, key));

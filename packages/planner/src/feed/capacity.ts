@@ -1,17 +1,23 @@
-import type { ChannelSettings, Clearance, Hold, ProviderSettings, RateLimit, Settings } from "@postrider/core";
 import {
   batchSizeFor,
+  type ChannelSettings,
+  type Clearance,
   checkAgainst,
   chooseProvider,
   ENDPOINT_WINDOW_MS,
   endpointRateKey,
+  type Hold,
   hasEndpoints,
   hasSeveralAddresses,
+  msToNextSlot,
   PRIORITY,
+  type ProviderSettings,
   providerRateKey,
   providersFor,
   RATE_WINDOW_MS,
+  type RateLimit,
   reservedSlots,
+  type Settings,
   scopeKey,
   scopeOfLane,
   slotHolder,
@@ -97,9 +103,11 @@ const holderKey = (lane: Lane): string => slotHolder(lane, lane.priority === PRI
 export function findCapacities(situation: Situation): CapacitiesOf {
   const { limits, slots } = situation;
   const { channel, tenantRateLimit } = situation.channel;
-  const booked = new Map(limits.booked?.map(({ key, ms }) => [key, ms]));
+  const booked = new Map(limits.booked?.map((booking) => [booking.key, booking]));
   // An endpoint's limit is stored with its secret. The feeder learns it from the slots that workers have lately booked.
-  const lately = hasEndpoints(channel) ? limits.booked?.filter(({ ms }) => ms > -BOOKING_MEMORY_MS) : [];
+  const lately = hasEndpoints(channel)
+    ? limits.booked?.filter(({ ms, intervalMs }) => ms > -BOOKING_MEMORY_MS && intervalMs > 0)
+    : [];
   const pacedEndpoints = new Map(lately?.map((booking) => [booking.key, booking]));
   const tenantLimits = new Map(limits.tenantLimits?.map(({ id, limit }) => [id, limit]));
   const choiceFor = foresee(situation);
@@ -142,7 +150,7 @@ export function findCapacities(situation: Situation): CapacitiesOf {
   /** How many of a limit's slots may have work queued for them. */
   function slotsToFill(key: string, limit: RateLimit, reachesFar: boolean): number {
     const reach = (reachesFar ? FAR_REACH_MS : RATE_WINDOW_MS) + Math.min(RATE_WINDOW_MS, 1 / perMs(limit));
-    return (booked.get(key) ?? 0) > reach ? 0 : Math.max(1, Math.floor(RATE_WINDOW_MS * perMs(limit)));
+    return msToNextSlot(booked.get(key), limit) > reach ? 0 : Math.max(1, Math.floor(RATE_WINDOW_MS * perMs(limit)));
   }
 
   const choices = new Map(situation.waiting.map((lane) => [lane, choiceFor(lane)]));

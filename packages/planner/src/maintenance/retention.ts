@@ -1,4 +1,4 @@
-import { HOUR, MINUTE, SECOND, type Settings } from "@postrider/core";
+import { channelOf, HOUR, isChannel, MINUTE, SECOND, type Settings } from "@postrider/core";
 import type { Runtime } from "@postrider/runtime";
 import type { SendUnderReview } from "@postrider/store";
 import {
@@ -14,6 +14,11 @@ const BATCH = 500;
 
 type Fate = { remove: true } | { remove: false; erase: boolean; reviewAt: number };
 
+/** Whether a report may yet say that it failed, and so wake the channel behind it. */
+function mayBounce({ channel, state }: NonNullable<SendUnderReview["ahead"]>[number]): boolean {
+  return state === "accepted" || (state === "delivered" && isChannel(channel) && !!channelOf(channel).bouncesLate);
+}
+
 function fateOf(send: SendUnderReview, retention: Settings["retention"]): Fate {
   const { now, sensitive, erased } = send;
   // Nothing tells retention when a send finishes, so it looks again before the content could be overdue.
@@ -22,11 +27,12 @@ function fateOf(send: SendUnderReview, retention: Settings["retention"]): Fate {
     (sensitive ? Math.min(atMost, Math.max(SECOND, (now - since) / 10)) : Math.min(retention.content, retention.keys));
   if (send.unfinished)
     return { remove: false, erase: false, reviewAt: Math.max(send.dueAt, again(send.dueAt, MINUTE)) };
+  const neededUntil = (send.ahead?.some(mayBounce) && send.standbyUntil) || 0;
   const finishedAt = send.finishedAt ?? send.dueAt;
   const failureKeptUntil = send.failedAt === null ? 0 : send.failedAt + retention.failures;
-  const removeAt = Math.max(finishedAt + retention.keys, failureKeptUntil);
+  const removeAt = Math.max(finishedAt + retention.keys, failureKeptUntil, neededUntil);
   if (removeAt <= now) return { remove: true };
-  const eraseAt = failureKeptUntil || finishedAt + (sensitive ? 0 : retention.content);
+  const eraseAt = Math.max(failureKeptUntil || finishedAt + (sensitive ? 0 : retention.content), neededUntil);
   if (erased || eraseAt <= now) return { remove: false, erase: !erased, reviewAt: removeAt };
   // A failure can be cleared at any time, by an operator, a report or a late answer.
   // Old ones are looked at seldom, or a day's dead letters would keep the database busy for months.

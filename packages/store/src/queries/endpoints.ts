@@ -1,7 +1,6 @@
 import {
   ENDPOINTS_TOPIC,
   endpointHash,
-  endpointRateKey,
   endpointText,
   MINUTE,
   readProfile,
@@ -14,7 +13,6 @@ import { cancellation, hold, NOW, rate, recipient, subscription, suppression } f
 import { isAny, lockId, matching, verbatim } from "../sql/expressions.ts";
 import { pick } from "../sql/statement.ts";
 import { epochMs } from "../sql/time.ts";
-import { forgetBookings } from "./rates.ts";
 
 export interface EndpointKey {
   tenant: string;
@@ -141,8 +139,4 @@ export async function countTestEvent(tx: Queryable, tenant: string): Promise<num
     })
     .returning(pick(rate, "granted"));
   return (await only(counted)).granted;
-}
-
-export function forgetEndpointBookings(tx: Queryable, { tenant, id }: EndpointKey): Promise<void> {
-  return forgetBookings(tx, endpointRateKey({ tenant, endpoint: endpointHash(id) }));
 }

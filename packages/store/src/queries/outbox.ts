@@ -1,4 +1,4 @@
-import { DecryptionError, type Envelope, NO_RECIPIENT, settlementOf } from "@postrider/core";
+import { DecryptionError, type Envelope, HOUR, NO_RECIPIENT, settlementOf } from "@postrider/core";
 import { type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { only, type Queryable } from "../connection/db.ts";
 import { throwWithoutValues } from "../connection/driver-errors.ts";
@@ -8,7 +8,7 @@ import { NOW, outbox, scheduledEvent, send } from "../schema/index.ts";
 import { countOf, isAny, matching } from "../sql/expressions.ts";
 import { recordset } from "../sql/recordset.ts";
 import { input, insertInto, pick, type RowOf, result, statement } from "../sql/statement.ts";
-import { iso, msSince } from "../sql/time.ts";
+import { ago, iso, msSince } from "../sql/time.ts";
 import { content, contentOf } from "./content.ts";
 import { keyOf, SCHEDULED_AND_DUE, unplanned, unplannedOf } from "./scheduled-events.ts";
 
@@ -66,6 +66,11 @@ export async function planAgain(tx: Queryable, sendIds: readonly string[]): Prom
   const wholeTopic = sql`${send.recipient} = ${NO_RECIPIENT}`;
   const to = sql`coalesce(${opened.inline}, ${send.inline}, '{}') || jsonb_build_object('id', ${send.recipient})`;
   const payload = sql`coalesce(${opened.payload}, ${content.payload})`;
+  // A replay grants a new deadline, which would run from a time that has passed. The last zone's comes 26 hours late.
+  const hasPassed = sql`${send.dueAt} <= case when ${wholeTopic} and ${content.options} ->> 'sendAtLocal' is not null
+    then ${ago(26 * HOUR)} else ${NOW} end`;
+  const options = sql`(coalesce(${content.options}, '{}')
+    - case when ${hasPassed} then '{sendAt,sendAtLocal}' else '{}' end::text[])`;
   const settled = sql`coalesce(${opened.settled}, ${content.settled}, '')`;
   await tx.run(
     sql`${insertInto(outbox, {
@@ -74,8 +79,7 @@ export async function planAgain(tx: Queryable, sendIds: readonly string[]): Prom
       // By its text, as in `postrider.publish`: the stored size is compressed, and can be a hundredth of that.
       weight: sql`greatest(case when ${wholeTopic} then 25 else 1 end, octet_length(concat(${payload}, ${settled})) / 8192)`,
       ...pick(send, "notification", "tenant"),
-      envelope: sql`coalesce(${content.options}, '{}')
-      || jsonb_build_object('notification', ${send.notification}, 'tenant', ${send.tenant}, 'idempotencyKey', ${send.idempotencyKey},
+      envelope: sql`${options} || jsonb_build_object('notification', ${send.notification}, 'tenant', ${send.tenant}, 'idempotencyKey', ${send.idempotencyKey},
         'payload', ${payload}, 'version', ${content.version}, 'settled', ${settled})
       || case when ${opened.damaged} then jsonb_build_object('encrypted', 'damaged') else '{}' end
       || case when ${wholeTopic} then '{}' else jsonb_build_object('topic', null, 'to', ${to}) end`,

@@ -1,4 +1,14 @@
-import { channelNames, channelOf, fieldOf, hashesByChannel, type ProfilePatch } from "@postrider/core";
+import {
+  channelNames,
+  channelOf,
+  endpointRateKey,
+  fieldOf,
+  hashesByChannel,
+  listAddresses,
+  type Profile,
+  type ProfilePatch,
+  rateLimitSchema,
+} from "@postrider/core";
 import { and, eq, sql } from "drizzle-orm";
 import type { Queryable } from "../connection/db.ts";
 import { prepareToStoreSecrets } from "../encryption/needed-keys.ts";
@@ -7,6 +17,7 @@ import { recipient, suppression } from "../schema/index.ts";
 import { isAny, jsonValue, matching, verbatim } from "../sql/expressions.ts";
 import { recordset } from "../sql/recordset.ts";
 import { assign, insertInto, pick, type RowOf } from "../sql/statement.ts";
+import { retimeBookings } from "./rates.ts";
 import { splitPatch } from "./tenants.ts";
 
 const given = recordset("given", pick(recipient, "id", "profile", "hashes"));
@@ -48,6 +59,19 @@ export async function upsertRecipients(db: Queryable, tenant: string, patches: r
       })}`,
     given.bind(rows),
   );
+  await retimeBookings(
+    db,
+    changes.flatMap(({ kept }) => endpointLimitsOf(tenant, kept)),
+  );
+}
+
+/** An endpoint's limit is stored with its secret, so the feeder knows it only from the slots that were booked under it. */
+function endpointLimitsOf(tenant: string, profile: Profile): Parameters<typeof retimeBookings>[1] {
+  const limit = rateLimitSchema.optional().parse(profile.webhook?.rateLimit);
+  return listAddresses(profile, "webhook").map(({ hash }) => ({
+    key: endpointRateKey({ tenant, endpoint: hash }),
+    limit,
+  }));
 }
 
 const STORED = { profile: verbatim(recipient.profile), hashes: verbatim(recipient.hashes) };

@@ -6,7 +6,7 @@ import * as tables from "../schema/index.ts";
 import { delivery, event, frozenMessage, NOW, note, outbox, send, storedAttempt } from "../schema/index.ts";
 import { countOf, inStage, inState, inTurn, isAny, isIn } from "../sql/expressions.ts";
 import { recordset } from "../sql/recordset.ts";
-import { assign, pick, type RowOf, result, statement } from "../sql/statement.ts";
+import { assign, jsonObject, pick, type RowOf, result, statement } from "../sql/statement.ts";
 import { ago, epochMs, milliseconds } from "../sql/time.ts";
 import { reviewAddressUses } from "./address-uses.ts";
 import { HAS_A_SEND } from "./cancellations.ts";
@@ -25,6 +25,11 @@ const STORY = {
   /** Something may still go out. */
   unfinished: sql<boolean>`coalesce(bool_or(${inStage("later", "ready", "in_flight")} or (${WILL_FALL_BACK})), false)`,
   finishedAt: epochMs(sql`max(${delivery.changedAt})`) as SQL<number | null>,
+  /** The last deadline of the channels that stand by. */
+  standbyUntil: epochMs(sql`max(${delivery.deadlineAt}) filter (where ${inState("standby")})`) as SQL<number | null>,
+  /** The deliveries that those stand behind. */
+  ahead: sql<Pick<typeof delivery.$inferSelect, "channel" | "state">[] | null>`
+    json_agg(${jsonObject(pick(delivery, "channel", "state"))}) filter (where ${delivery.fallbackAt} is not null)`,
   /** When the last of its dead or uncertain deliveries became so. */
   failedAt: epochMs(sql`max(${delivery.changedAt}) filter (where ${FAILED})`) as SQL<number | null>,
 };
@@ -153,4 +158,10 @@ export async function removeLeftovers(tx: Queryable, { retention }: Settings, li
   let more = await reviewAddressUses(tx, retention.keys, limit);
   for (const [table, where] of old) more = (await removeSome(tx, table, where, limit)) || more;
   return more;
+}
+
+/** Has retention look at these sends now. One that is locked keeps the time that it has. */
+export async function reviewSoon(tx: Queryable, where: SQL): Promise<void> {
+  const free = tx.select({ id: send.id }).from(send).where(where).for("update", { skipLocked: true });
+  await tx.update(send).set({ reviewAt: NOW }).where(sql`${send.id} = any (array${free})`);
 }

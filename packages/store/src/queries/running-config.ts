@@ -1,8 +1,24 @@
-import { menuOf, routesOf, type Settings, webhookOutlineOf } from "@postrider/core";
+import {
+  menuOf,
+  providerRateKey,
+  type RateLimit,
+  routesOf,
+  type Settings,
+  scopeKey,
+  webhookOutlineOf,
+} from "@postrider/core";
 import { sql } from "drizzle-orm";
 import { countRows, type Queryable } from "../connection/db.ts";
 import { type ConfigOutline, runningConfig } from "../schema/index.ts";
 import { jsonValue, verbatim } from "../sql/expressions.ts";
+
+function rateLimitsOf({ channels }: Settings): Record<string, RateLimit> {
+  const all = Object.values(channels).flatMap(({ channel, providers, tenantRateLimit }) => [
+    [scopeKey({ channel, tenant: "" }), tenantRateLimit],
+    ...providers.map((provider) => [providerRateKey(channel, provider), provider.rateLimit]),
+  ]);
+  return Object.fromEntries(all.filter(([, limit]) => limit));
+}
 
 export function outlineOf(settings: Settings): ConfigOutline {
   const providers = Object.values(settings.channels).map((it) => [it.channel, it.providers.map(({ name }) => name)]);
@@ -14,6 +30,7 @@ export function outlineOf(settings: Settings): ConfigOutline {
     publicUrl: settings.publicUrl,
     providers: Object.fromEntries(providers),
     routes: routesOf(settings),
+    rateLimits: rateLimitsOf(settings),
     categories: Object.fromEntries(categories),
     menu: menuOf(settings),
     webhooks: webhookOutlineOf(settings),

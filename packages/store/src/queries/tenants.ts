@@ -1,10 +1,11 @@
-import { type Channel, type OwnProvider, type TenantSettings, toOwnProvider } from "@postrider/core";
+import { type Channel, type OwnProvider, scopeKey, type TenantSettings, toOwnProvider } from "@postrider/core";
 import { eq, sql } from "drizzle-orm";
 import { only, type Queryable } from "../connection/db.ts";
 import { NOW, tenant } from "../schema/index.ts";
 import { jsonValue, verbatim } from "../sql/expressions.ts";
 import { input, jsonRows, pick, result, statement } from "../sql/statement.ts";
 import { epochMs } from "../sql/time.ts";
+import { retimeBookings } from "./rates.ts";
 
 /** The values that a patch sets, and the names of those that it sets or clears. */
 export function splitPatch(patch: object): { kept: Record<string, unknown>; touched: string[] } {
@@ -21,6 +22,11 @@ export async function upsertTenant(db: Queryable, id: string, patch: TenantPatch
   const { kept, touched } = splitPatch(patch);
   const settings = sql`(${tenant.settings} - array(select jsonb_array_elements_text(${jsonValue(touched)}))) || excluded.settings`;
   await db.insert(tenant).values({ id, settings: kept }).onConflictDoUpdate({ target: tenant.id, set: { settings } });
+  const limits = Object.entries(patch.rateLimits ?? {}).map(([channel, limit]) => ({
+    key: scopeKey({ channel, tenant: id }),
+    limit,
+  }));
+  await retimeBookings(db, limits);
 }
 
 export async function findTenant(db: Queryable, id: string): Promise<TenantSettings | undefined> {
@@ -43,8 +49,11 @@ export async function readClockAndTenants(db: Queryable, ids: Iterable<string>):
 
 export type OwnOf = (lane: { tenant: string; channel: string }) => OwnProvider | undefined;
 
+export function ownProvidersAmong(tenants: ClockAndTenants["tenants"] | undefined): OwnOf {
+  return ({ tenant, channel }) => toOwnProvider(tenant, tenants?.get(tenant)?.providers?.[channel as Channel]);
+}
+
 /** These tenants' own providers, without their credentials. */
 export async function readOwnProviders(db: Queryable, ids: readonly string[]): Promise<OwnOf> {
-  const found = ids.length > 0 ? await readClockAndTenants(db, ids) : undefined;
-  return ({ tenant, channel }) => toOwnProvider(tenant, found?.tenants.get(tenant)?.providers?.[channel as Channel]);
+  return ownProvidersAmong(ids.length > 0 ? (await readClockAndTenants(db, ids)).tenants : undefined);
 }

@@ -1,4 +1,4 @@
-import type { Menu, Routes, WebhookOutline } from "@postrider/core";
+import type { Menu, RateLimit, Routes, WebhookOutline } from "@postrider/core";
 import { sql } from "drizzle-orm";
 import { boolean, check, integer, text } from "drizzle-orm/pg-core";
 import { instant, jsonb, postrider } from "./columns.ts";
@@ -10,6 +10,8 @@ export interface ConfigOutline {
   providers: Record<string, string[]>;
   /** They decide which pauses and holds apply to a delivery. */
   routes: Routes;
+  /** By `scopeKey`: the limits of providers, and with no provider, each channel's `tenantRateLimit`. */
+  rateLimits?: Record<string, RateLimit>;
   /** By notification, for those that have one. */
   categories: Record<string, string>;
   menu: Menu;

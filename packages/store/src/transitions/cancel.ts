@@ -1,8 +1,9 @@
 import { PENDING } from "@postrider/core";
-import { inArray, sql } from "drizzle-orm";
+import { sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/pg-core";
 import type { Queryable } from "../connection/db.ts";
-import { delivery, NOW, send } from "../schema/index.ts";
+import { reviewSoon } from "../queries/retention.ts";
+import { delivery, send } from "../schema/index.ts";
 import { inState, isAny, isIn } from "../sql/expressions.ts";
 import { type Ended, endAll } from "./end.ts";
 import { type Transition, UNLESS_TAKEN } from "./transition.ts";
@@ -30,7 +31,6 @@ export async function cancelIfWaiting(tx: Queryable, sendIds: readonly string[])
   const ended = await endAll(tx, where, "skipped", "cancelled");
   // Retention would otherwise first look at a scheduled send after its due time.
   const stopped = ended.map(({ sendId }) => sendId);
-  const free = tx.select({ id: send.id }).from(send).where(isAny(send.id, stopped)).for("update", { skipLocked: true });
-  await tx.update(send).set({ reviewAt: NOW }).where(inArray(send.id, free));
+  await reviewSoon(tx, isAny(send.id, stopped));
   return ended;
 }

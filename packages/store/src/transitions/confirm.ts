@@ -3,7 +3,8 @@ import { and, eq, gt, sql } from "drizzle-orm";
 import type { Queryable } from "../connection/db.ts";
 import { DELIVERY_REF, ITS_SEND, isSensitive, itsSend } from "../queries/deliveries.ts";
 import { dropFrozen } from "../queries/messages.ts";
-import { delivery, NOW, note } from "../schema/index.ts";
+import { reviewSoon } from "../queries/retention.ts";
+import { delivery, NOW, note, send } from "../schema/index.ts";
 import { jsonObject, pick, type RowOf, result, statement } from "../sql/statement.ts";
 import type { Transition } from "./transition.ts";
 
@@ -20,6 +21,7 @@ export const CONFIRM: Transition = {
 const ATTEMPTED = {
   ref: jsonObject(DELIVERY_REF),
   ...pick(delivery, "sendId", "state"),
+  hasStandby: sql<boolean>`${delivery.fallbackAt} is not null`,
   /** Its content is sensitive or erased, so a provider's words about it must not be stored. */
   isPrivate: sql<boolean>`${isSensitive(itsSend)} or ${itsSend.erased}`,
   /** The `recipientMark` of each address that it was sent to with copies. Empty if it never had any. */
@@ -56,5 +58,7 @@ export async function confirmLocked(tx: Queryable, locked: Attempted, proof: Con
   const set = { providerMessageId, ...(isNews && { state, reason, detail, provider, changedAt: NOW, ...over }) };
   await tx.update(delivery).set(set).where(eq(delivery.id, ref.deliveryId));
   if (!isOneOf(was, CONFIRMED)) await dropFrozen(tx, [ref.deliveryId]);
+  // A sensitive send's content is kept only for as long as this delivery may bounce.
+  if (isNews && locked.hasStandby) await reviewSoon(tx, sql`${eq(send.id, locked.sendId)} and ${send.sensitive}`);
   return isNews;
 }

@@ -17,6 +17,9 @@ export const LEFT_BEHIND = sql`${delivery} where ${delivery.fallbackAt} is not n
 const left = alias(delivery, "left_behind");
 const s = alias(send, "its_send");
 
+/** A fallback that comes too late is then woken all the same, so that its ending shows that nobody was reached. */
+const LEAVES_NO_DEAD_LETTER = isIn(left.stage, ["unsent"]);
+
 /** Wakes the next channel of each `route: "first"` send that needs it. Returns how many it looked at. */
 export async function fallBackIfDue(db: Db, limit: number): Promise<number> {
   const found = await db.byIndex.run(sql`
@@ -29,10 +32,11 @@ export async function fallBackIfDue(db: Db, limit: number): Promise<number> {
         when ${isIn(left.stage, ["dead", "unsent"])} then ' was ' || ${left.state} else ' was not accepted in time' end as because
       from ${left} cross join ${oneRow(send, s, eq(s.id, left.sendId))} cross join lateral (
         select ${delivery.id}, count(*) over () > 1 as has_more from ${delivery}
-        where ${delivery.sendId} = ${left.sendId} and ${inState(...FALL_BACK.from)} and ${delivery.deadlineAt} > ${NOW}
+        where ${delivery.sendId} = ${left.sendId} and ${inState(...FALL_BACK.from)}
+          and ((${delivery.deadlineAt} > ${NOW} and not ${s.erased}) or ${LEAVES_NO_DEAD_LETTER})
         order by ${delivery.routeRank} limit 1
       ) next
-      where not ${s.erased} and ${isIn(left.reason, ["cancelled", "superseded"])} is not true and not ${isCancelled(s)}
+      where ${isIn(left.reason, ["cancelled", "superseded"])} is not true and not ${isCancelled(s)}
     ), woken as (
       update ${delivery} set ${assign(delivery, {
         state: "ready",

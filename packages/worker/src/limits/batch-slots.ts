@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { RATE_WINDOW_MS, type RateLimit } from "@postrider/core";
+import { HORIZON_MS, intervalOf, RATE_WINDOW_MS, type RateLimit } from "@postrider/core";
 import type { Runtime } from "@postrider/runtime";
 import { bookSlots } from "@postrider/store";
 import { retryUntilStored } from "../write-batcher.ts";
-import { HORIZON_MS, intervalOf, type NoRoom, stayAwayMs } from "./rate-limiter.ts";
+import { type NoRoom, stayAwayMs } from "./rate-limiter.ts";
 
 /** A large request takes longer to arrive than a small one, and one that is throttled costs a whole batch its turn. */
 const MOST_SLACK_MS = 30;

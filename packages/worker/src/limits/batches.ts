@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   type Channel,
+  intervalOf,
   MINUTE,
   type Outcome,
   type ProviderSettings,
@@ -11,7 +12,7 @@ import { assemble, type Member } from "./batch-assembly.ts";
 import type { BatchSlot, BookBatchSlot } from "./batch-slots.ts";
 import { signalsOutage } from "./blame.ts";
 import { createLearnedLimit, type LearnedLimit } from "./learned-limit.ts";
-import { intervalOf, type NoRoom } from "./rate-limiter.ts";
+import type { NoRoom } from "./rate-limiter.ts";
 
 /** Members are claimed this long before their slot, so that the request is ready when it comes. */
 const LEAD_MS = 100;

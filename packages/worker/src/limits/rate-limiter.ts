@@ -2,10 +2,11 @@ import {
   type ChannelSettings,
   ENDPOINT_WINDOW_MS,
   endpointRateKey,
+  HORIZON_MS,
+  intervalOf,
   type ProviderSettings,
   providerRateKey,
   type RateLimit,
-  SECOND,
   scopeKey,
 } from "@postrider/core";
 import type { Runtime } from "@postrider/runtime";
@@ -13,13 +14,6 @@ import { bookSlots, type SlotRequest } from "@postrider/store";
 import type { TenantCache } from "../tenants.ts";
 import { batchWrites } from "../write-batcher.ts";
 import { urgentFirst } from "./urgent-first.ts";
-
-/** A job waits this long at most for its slot. Past that it is handed back, and frees its place in the worker. */
-export const HORIZON_MS = 2 * SECOND;
-/** Calls arrive with a little jitter, which at exactly the limit would put one too many into some seconds. */
-const HEADROOM = 1.02;
-
-export const intervalOf = (limit: RateLimit): number => (HEADROOM * limit.per) / limit.max;
 
 /** A slot that is too far off to wait for. */
 export type NoRoom = { kind: "wait"; reason: null; delayMs: number };
@@ -79,8 +73,13 @@ export function createRateLimiter(
   }
 
   return {
-    forTenant: async (tenant, urgent) =>
-      take(book, scopeKey({ channel, tenant }), (await tenants.get(tenant))?.limit ?? tenantRateLimit, urgent),
+    async forTenant(tenant, urgent) {
+      const limit = (await tenants.get(tenant))?.limit ?? tenantRateLimit;
+      const awayMs = await take(book, scopeKey({ channel, tenant }), limit, urgent);
+      // The feeder expected a slot, and may know of a higher limit.
+      if (awayMs > 0) tenants.forget(tenant);
+      return awayMs;
+    },
     forProvider: (provider, urgent, onWait) =>
       take(book, providerRateKey(channel, provider), standIn ? undefined : provider.rateLimit, urgent, onWait),
     forEndpoint: (lane, limit, urgent) => take(bookSoon, endpointRateKey(lane), standIn ? undefined : limit, urgent),

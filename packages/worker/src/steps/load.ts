@@ -1,5 +1,13 @@
-import type { RenderInput } from "@postrider/core";
-import { emitEnding, end, readPayload, unsubscribeScope, unsubscribeUrl, wait } from "@postrider/core";
+import {
+  emitEnding,
+  end,
+  type RenderInput,
+  readPayload,
+  tenantSettingsFor,
+  unsubscribeScope,
+  unsubscribeUrl,
+  wait,
+} from "@postrider/core";
 import { dropReadItems, listDigestItems } from "@postrider/store";
 import { type Attempt, AWAIT_DEPLOY, cannotRender, type Stop, stop } from "../attempt.ts";
 import { nextTurn } from "../limits/next-turn.ts";
@@ -23,7 +31,7 @@ function inputFor(attempt: Attempt, payloads: unknown[]): RenderInput {
   const reader = { tenant: job.tenant, recipient };
   const link =
     linkAt && unsubscribeUrl(linkAt, installation.secret, { scope: unsubscribeScope(definition), ...reader });
-  const tenantSettings = claimed.tenantSettings ?? {};
+  const tenantSettings = tenantSettingsFor(worker.channel, definition, claimed.tenantSettings ?? {});
   return {
     profile,
     tenantSettings,

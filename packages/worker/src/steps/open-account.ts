@@ -1,4 +1,11 @@
-import { isPostriderError, type OwnSummary, SECOND, toOwnProvider, wait } from "@postrider/core";
+import {
+  involvesTenantProvider,
+  isPostriderError,
+  type OwnSummary,
+  SECOND,
+  toOwnProvider,
+  wait,
+} from "@postrider/core";
 import { type Attempt, type Stop, stop } from "../attempt.ts";
 
 const UNREADABLE_MS = 20 * SECOND;
@@ -20,8 +27,9 @@ function remembersKey({ history, claimed }: Attempt, version: string): boolean {
  * read anything else, the delivery goes back, so nothing that is claimed after a change uses the account from before it.
  */
 export async function openAccount(attempt: Attempt, assumed: OwnSummary | undefined): Promise<Opened | Stop> {
-  const { worker, job, claimed, history } = attempt;
+  const { worker, job, definition, claimed, history } = attempt;
   const { channel } = worker.channel;
+  if (!involvesTenantProvider(worker.channel, definition, job.pinned)) return NO_ACCOUNT;
   const summary = claimed.tenantSettings?.providers?.[channel];
   function chooseAgain(): Stop {
     worker.tenants.forget(job.tenant);

@@ -8,6 +8,7 @@ import {
   hasSeveralAddresses,
   isOwnProvider,
   mayResend,
+  NO_PROVIDER,
   SECOND,
   wait,
   whenAllowed,
@@ -23,12 +24,19 @@ function findReasonToEnd(attempt: Attempt): Result | undefined {
   const person = { profile, problems, preferences: claimed.preferences ?? [] };
   const hashes = addresses.map(({ hash }) => hash);
   const obstacle = findObstacle(definition, worker.channel.channel, person, hashes, claimed.suppressions ?? []);
+  const expired = claimed.deadlineAt <= claimed.now ? end(history, "dead", "expired") : undefined;
   if (obstacle?.reason === "no_address") {
+    // An inline address goes with the content, and `load` says so.
+    if (expired || claimed.erased) return expired;
     const detail = "the address is gone; store one for this recipient, then replay";
     return { ...end(history, "dead", "invalid_recipient"), detail };
   }
   if (obstacle) return { ...end(history, obstacle.state, obstacle.reason), detail: obstacle.detail };
-  return claimed.deadlineAt <= claimed.now ? end(history, "dead", "expired") : undefined;
+  if (attempt.provider === NO_PROVIDER) {
+    const detail = "the tenant's provider has been removed; set one, then replay";
+    return { ...end(history, "dead", "no_provider"), detail, provider: attempt.job.pinned ?? undefined };
+  }
+  return expired;
 }
 
 function findReasonToWait(attempt: Attempt): Result | undefined {
