@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { takeReport } from "../../packages/operations/src/index.ts";
-import { define, email, PHONE, person, sharedHarness, sms } from "../support/harness.ts";
+import { define, email, PHONE, person, REJECTED, sharedHarness, sms } from "../support/harness.ts";
 
 const DAY = 86_400_000;
 const isCode = { urgent: true, sensitive: true, route: "first" };
@@ -12,6 +12,21 @@ const later = define("later", { channels: { email: { ...email, delay: "2d" } } }
 const summary = define("summary", { digest: { window: "1h" } });
 const text = define("text", { channels: { sms } });
 
+const capped = define("capped", { frequencyCap: { max: 1, per: "1d" } });
+const spread = define("spread", {
+  digest: { window: "1h" },
+  channels: { email, sms: { text: "{{ count }}", delay: "10m" } },
+});
+const copied = define("copied", {
+  channels: {
+    email: {
+      subject: "Invoice",
+      text: "Thanks{% if unsubscribeUrl %}, {{ unsubscribeUrl }}{% endif %}",
+      cc: ["accounts@example.com"],
+    },
+  },
+});
+
 let failures = 0;
 async function lookUp() {
   if (failures-- > 0) throw new Error("the database is away");
@@ -21,7 +36,8 @@ const loaded = define("loaded", { channels: { email: { subject: "Hello", text: l
 const broken = define("broken", { channels: { email: { subject: "Hello", text: () => JSON.parse("{") } } });
 
 const world = sharedHarness({
-  notifications: [code, link, sharedCode, receipt, later, summary, text, loaded, broken],
+  notifications: [code, link, sharedCode, receipt, later, summary, text, loaded, broken, capped, spread, copied],
+  publicUrl: "https://notify.example.com",
 });
 const ana = person("ana", { phone: PHONE });
 const secret = { payload: { v: "493817" } };
@@ -133,6 +149,13 @@ describe("a rate limit that is raised", () => {
     expect(world.sentKeys()).toEqual(["first", "second"]);
   });
 
+  test("holds at once when it is new, too", async () => {
+    await world.send(receipt, "before", ana);
+    await limitTo(1, "1h");
+    await world.send(receipt, "after", [ana, person("bo")]);
+    expect(world.sentKeys()).toEqual(["before", "after"]);
+  });
+
   test("still spaces the next call from the last", async () => {
     await limitTo(1, "1h");
     for (const key of ["first", "second"]) await world.send(receipt, key, ana);
@@ -195,4 +218,53 @@ describe("a template that is a function", () => {
     await world.send(broken, "broken", ana);
     expect(await world.outcomes("broken")).toEqual(["email dead render_failed"]);
   });
+});
+
+describe("a send that reached nobody", () => {
+  test("does not make the same news by another path a duplicate", async () => {
+    const news = { dedupeKey: "payout-3", dedupeWindow: "1h" };
+    await world.send(receipt, "webhook", "ana", news);
+    await world.send(receipt, "poller", ana, news);
+    await world.call("recipients/set", ana);
+    await world.call("dlq/replay");
+    await world.harness.drain();
+    expect(world.sentKeys()).toEqual(["poller"]);
+    expect(await world.outcomes("webhook")).toEqual(["email skipped duplicate"]);
+  });
+
+  test("gives its place in a cap to its correction when it is cancelled, and one that has gone does not", async () => {
+    await world.send(capped, "wrong", ana, { sendAt: world.later(60_000) });
+    await world.call("cancel", { notification: "capped", idempotencyKey: "wrong" });
+    await world.send(capped, "right", ana);
+    await world.call("cancel", { notification: "capped", idempotencyKey: "right" });
+    await world.send(capped, "more", ana);
+    expect(world.sentKeys()).toEqual(["right"]);
+  });
+});
+
+test("a cancel takes an item out of a digest on the channels where that has not left", async () => {
+  for (const key of ["kept", "wrong"]) await world.send(spread, key, ana);
+  await world.advance("1h");
+  const selection = { notification: "spread", idempotencyKey: "wrong" };
+  expect(await world.call("cancel/count", selection)).toMatchObject({ waiting: 1, alreadySent: 1 });
+  expect(await world.call("cancel", selection)).toMatchObject({ stopped: 1, alreadySent: 1 });
+  await world.advance("10m");
+  expect(world.sent()).toMatchObject([{ channel: "email" }, { channel: "sms", text: "1" }]);
+});
+
+test("an email with copies never carries its recipient's unsubscribe link", async () => {
+  await world.send(copied, "k", ana);
+  expect(world.sent()).toMatchObject([{ text: "Thanks" }]);
+});
+
+test('replaying every failed channel of a route: "first" sends on one', async () => {
+  world.respond = () => REJECTED;
+  await world.send(link, "k", ana);
+  world.respond = () => undefined;
+  expect(await world.call("dlq/replay")).toMatchObject({ count: 2 });
+  await world.harness.drain();
+  expect(await world.outcomes("k")).toEqual(["email accepted", "sms skipped standby"]);
+
+  await report("k", "email", "bounced");
+  expect(world.sent().map((it) => it.channel)).toEqual(["email", "sms"]);
 });

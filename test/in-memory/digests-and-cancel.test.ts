@@ -94,9 +94,9 @@ describe("cancel", () => {
     await world.send(mailed, "k", [ana, person("retrying"), person("dead")]);
     world.respond = () => undefined;
     expect(await cancel("mailed", "k")).toEqual({ stopped: 1, unplanned: 0, alreadySent: 1, inDoubt: 0 });
-    await world.call("dlq/replay");
+    expect(await world.call("dlq/replay")).toMatchObject({ count: 0, cancelled: 1 });
     await world.advance("1m");
-    expect(await world.outcomes("k")).toEqual(["email accepted", "email skipped cancelled", "email skipped cancelled"]);
+    expect(await world.outcomes("k")).toEqual(["email accepted", "email dead rejected", "email skipped cancelled"]);
   });
 
   test("a key cancelled before anything was planned shows in the timeline, and stops the event that comes later", async () => {
@@ -142,9 +142,9 @@ describe("cancelling all that waits", () => {
     world.respond = () => undefined;
     await cancelWaiting("mailed");
     await world.advance("40d");
-    await world.call("dlq/replay");
+    expect(await world.call("dlq/replay")).toMatchObject({ count: 0, cancelled: 1 });
     await world.advance("1m");
-    expect(await world.outcomes("k")).toEqual(["email skipped cancelled"]);
+    expect(await world.outcomes("k")).toEqual(["email dead rejected"]);
   });
 
   test("retention removes its marker in the end", async () => {

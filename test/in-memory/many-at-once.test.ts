@@ -45,7 +45,9 @@ describe("preferences.setMany", () => {
       fc.tuple(scope, rest).map(([a, b]) => ({ ...a, ...b })),
       { minLength: 6, maxLength: 12 },
     );
-    const columns = "recipient, scope, channel, enabled, seq, replaced";
+    // The numbers are drawn from one sequence, so only their order is the same.
+    const place = "case when seq > 0 then rank() over (partition by recipient order by seq)::integer end as place";
+    const columns = `recipient, scope, channel, enabled, by_recipient, ${place}, replaced - 'seq' as replaced`;
     const stored = () =>
       world.sql(`select ${columns} from postrider.preference where tenant = $1 order by 1, 2, 3`, [world.tenant]);
     await fc.assert(

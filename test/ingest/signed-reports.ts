@@ -23,8 +23,16 @@ export function fromResend(id: string, type: string, data = {}, at = new Date())
   return { path: "/v1/reports/email/resend", headers, body };
 }
 
-export function fromSendgrid(id: string, event: string, at = new Date()) {
-  const body = JSON.stringify([{ event, postrider_id: id, sg_event_id: randomUUID(), sg_message_id: "found.1" }]);
+export function fromPostmark(id: string | undefined, record: object) {
+  const authorization = `Basic ${Buffer.from(`postrider:${SECRET}`).toString("base64")}`;
+  const body = JSON.stringify({ MessageID: id ? "found" : null, Metadata: { postrider_id: id }, ...record });
+  return { path: "/v1/reports/email/postmark", headers: { authorization }, body };
+}
+
+export function fromSendgrid(id: string, event: string, at = new Date(), more = {}) {
+  const body = JSON.stringify([
+    { event, postrider_id: id, sg_event_id: randomUUID(), sg_message_id: "found.1", ...more },
+  ]);
   const signature = sign("sha256", Buffer.from(seconds(at) + body), sendgridKeys.privateKey).toString("base64");
   const headers = {
     "x-twilio-email-event-webhook-timestamp": seconds(at),

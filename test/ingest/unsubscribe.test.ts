@@ -13,7 +13,7 @@ const { fleet, heardBy, send } = outageFleet({ config: "test/ingest/unsubscribe-
 const optedOut = { state: "skipped", reason: "opted_out" };
 let sent = 0;
 const mail = (notification, id, tenant = "acme") =>
-  event(notification, `mail-${sent++}`, { tenant, to: { id, email: "reader@to.example" } });
+  event(notification, `mail-${sent++}`, { tenant, to: { id, email: `${addressHash("email", id)}@to.example` } });
 const lastMail = () => JSON.parse(heardBy("resend").at(-1).body);
 
 /** Sends an offer, and returns its link as it reaches ingest. */

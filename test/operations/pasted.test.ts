@@ -175,8 +175,9 @@ test("a choice for a name that the config lacks is refused, and a stored one can
   expect(await refusal("set-default", { notification: "sael", enabled: true })).toMatch(
     /"sael".*greeted, invite, sale/,
   );
-  // This client has no config.
-  await fleet.client.preferences.set(choice);
+  // As when its category has since left the config.
+  await fleet.client.preferences.set({ ...choice, category: "offers" });
+  await fleet.sql("update postrider.preference set scope = 'category:socail' where recipient = $1", [choice.recipient]);
   expect(await list()).toHaveLength(1);
   expect(await refusal("set", { ...choice, enabled: null })).toBeUndefined();
   expect(await refusal("set", { ...choice, category: "social" })).toBeUndefined();

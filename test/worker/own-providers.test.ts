@@ -305,3 +305,18 @@ test("what waits when a tenant's only provider is removed is dead as no_provider
   expect((await fleet.admin("/v1/dlq/replay", { tenant })).body.count).toBe(1);
   expect(await fleet.drain(key)).toMatchObject([{ state: "accepted", provider: "tenant:twilio" }]);
 });
+
+test("setting the same options again keeps the account, so a message in doubt there is repeated under its key", async () => {
+  await bring("same");
+  answer({
+    same: async () => {
+      await bring("same");
+      answer();
+      return "hang up";
+    },
+  });
+  const delivery = await send("same");
+  const calls = fleet.httpServer.to("/same/emails");
+  expect(delivery.state).toBe("accepted");
+  expect(calls.map(({ headers }) => headers["idempotency-key"])).toEqual([delivery.id, delivery.id]);
+});

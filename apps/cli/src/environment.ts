@@ -1,10 +1,12 @@
 import { readFileSync, statSync } from "node:fs";
 import { hostname, userInfo } from "node:os";
+import { resolve } from "node:path";
 import { parseEnv } from "node:util";
 import { invalidConfig, messageOf } from "@postrider/core";
 
 export interface GlobalOptions {
   config?: string;
+  envFile?: string[];
   actor?: string;
   json?: boolean;
 }
@@ -30,6 +32,12 @@ function readEnvFile(path: string): [string, string | undefined][] {
 /** The real environment wins, and then the last file. */
 export function loadEnvFiles(paths: string[]): void {
   for (const [name, value] of paths.toReversed().flatMap(readEnvFile)) process.env[name] ??= value;
+}
+
+/** Whether the command names a database by a file of its own. `.env` does not count, since `dev` reads that too. */
+export function namesADatabase({ envFile = [] }: GlobalOptions): boolean {
+  const others = envFile.filter((path) => resolve(path) !== resolve(".env"));
+  return others.flatMap(readEnvFile).some(([name]) => name === "DATABASE_URL");
 }
 
 /** These could complete `--database-url`, or get it past the stamp, so that it leads to a real fleet's database. */

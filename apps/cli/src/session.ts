@@ -5,7 +5,7 @@ import { type Db, requireInstallation } from "@postrider/store";
 import type { Command } from "commander";
 import { findSettings } from "./config-file.ts";
 import { DEV_OVERRIDES, type DevAddress, findDevAddress } from "./dev-address.ts";
-import { actorOf, type GlobalOptions, loadDotEnv } from "./environment.ts";
+import { actorOf, type GlobalOptions, loadDotEnv, namesADatabase } from "./environment.ts";
 import { answerFromDev, tell } from "./output.ts";
 
 /** A command's way to the store: the database, or the admin API of a `postrider dev` in this folder. */
@@ -60,7 +60,8 @@ async function withDev(dev: DevAddress, options: GlobalOptions, needs: SessionNe
 }
 
 async function withSession(options: GlobalOptions, needs: SessionNeeds, work: Work): Promise<void> {
-  const dev = findDevAddress();
+  // A pause or an erasure that was meant for production must not succeed on the store in memory.
+  const dev = namesADatabase(options) ? undefined : findDevAddress();
   if (dev) return withDev(dev, options, needs, work);
   const loading = needs.config ? findSettings(options) : undefined;
   const settings = await (needs.config === true ? loading : loading?.catch(() => undefined));

@@ -5,7 +5,7 @@ import type { KeptRow } from "./files/recipients.ts";
 import type { Session } from "./session.ts";
 
 function choicesOf({
-  recipient: { id },
+  recipient: { id, email, phone },
   declines = [],
   accepts = [],
 }: KeptRow): InputOf<typeof setManyPreferences>["items"] {
@@ -14,6 +14,8 @@ function choicesOf({
     kind: PROMOTIONAL,
     channel: channel === ALL ? undefined : channel,
     enabled,
+    // The application may know the same person under another id.
+    ...(!enabled && { addresses: { email, phone } }),
   });
   return [...accepts.map((it) => choice(it, true)), ...declines.map((it) => choice(it, false))];
 }

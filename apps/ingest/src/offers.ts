@@ -1,7 +1,15 @@
-import { isPostriderError, messageOf, type PostriderError, parse, type TokenKind, tokenSealer } from "@postrider/core";
+import {
+  DecryptionError,
+  isPostriderError,
+  messageOf,
+  type PostriderError,
+  parse,
+  type TokenKind,
+  tokenSealer,
+} from "@postrider/core";
 import { createTokenGuard, inputOf, routeSchema, type Server, type TakeTurn, type TokenGuard } from "@postrider/http";
 import { type Context, isReadOnly, type Operation, perform } from "@postrider/operations";
-import { checkKeys } from "@postrider/store";
+import { checkKeys, findTokenSecret } from "@postrider/store";
 import { z } from "zod";
 import type { IngestOptions } from "./options.ts";
 
@@ -37,7 +45,13 @@ export function offer<Shape extends z.ZodRawShape>(
 
 export function guardFor(kind: TokenKind, { db, settings, installation }: IngestOptions): TokenGuard {
   return createTokenGuard({
-    tokens: tokenSealer(installation.secret, kind),
+    async loadSealer() {
+      // Its words name the key that is missing, which is for the log and not for a stranger.
+      const secret = await findTokenSecret(db).catch((error: unknown) => {
+        throw error instanceof DecryptionError ? new Error(error.message) : error;
+      });
+      return tokenSealer(secret, kind);
+    },
     settings,
     checkKeys: (keyIds) => checkKeys(db.byIndex, installation.id, keyIds),
   });

@@ -1,13 +1,22 @@
-import type { Changes, Channel, Group, Reader } from "@postrider/core";
-import { ALL, planResume, planStop, planSubscribe } from "@postrider/core";
+import {
+  ALL,
+  type Changes,
+  type Channel,
+  type Group,
+  planResume,
+  planStop,
+  planSubscribe,
+  type Reader,
+  type Unsubscription,
+} from "@postrider/core";
 import {
   findReader,
   lockChoices,
   optIn,
-  optOut,
   type Queryable,
   type Store,
   undoOptOutIfUnchanged,
+  unsubscribeReader,
 } from "@postrider/store";
 
 /** One button of the page. */
@@ -18,11 +27,12 @@ export interface Press {
   subscribe: boolean;
 }
 
-type Person = Record<"tenant" | "recipient", string>;
-
 /** A link outlasts the record of the address that it was mailed to, so its holder can always stop email. */
-export async function findLinkHolder(db: Queryable, person: Person): Promise<Reader> {
-  const reader = await findReader(db, person);
+export async function findLinkHolder(
+  db: Queryable,
+  { tenant, recipient, mark }: Unsubscription,
+): ReturnType<typeof findReader> {
+  const reader = await findReader(db, { tenant, recipient }, mark ? [{ channel: "email", mark }] : []);
   return { ...reader, lacking: reader.lacking.filter((channel) => channel !== "email") };
 }
 
@@ -31,14 +41,15 @@ function planOptIn(groups: Group[], { group, channel }: Press, reader: Reader): 
   return channel === ALL ? planSubscribe(group, reader) : { undo: [], turnOn: [{ scope: group.scope, channel }] };
 }
 
-export function applyPress(db: Store, person: Person, groups: Group[], press: Press): Promise<void> {
+export function applyPress(db: Store, link: Unsubscription, groups: Group[], press: Press): Promise<void> {
+  const person = { tenant: link.tenant, recipient: link.recipient };
   const { group, channel } = press;
   return db.transaction(async (tx) => {
     await lockChoices(tx, person);
-    const reader = await findLinkHolder(tx, person);
+    const reader = await findLinkHolder(tx, link);
     if (!press.subscribe) {
       const scopes = group ? [group.scope] : planStop(groups, channel, reader.preferences);
-      return optOut(tx, { ...person, channel }, scopes);
+      return unsubscribeReader(tx, { ...person, channel }, scopes, reader.addresses);
     }
     const { undo, turnOn } = planOptIn(groups, press, reader);
     for (const choice of undo) await undoOptOutIfUnchanged(tx, person, choice);

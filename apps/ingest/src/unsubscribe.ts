@@ -11,7 +11,6 @@ import {
   UNSUBSCRIBE_PATH,
 } from "@postrider/core";
 import type { Server } from "@postrider/http";
-import { optOut } from "@postrider/store";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import Negotiator from "negotiator";
 import { z } from "zod";
@@ -69,20 +68,19 @@ export function serveUnsubscribe(server: Server, { db, settings, installation, l
   ): Promise<FastifyReply> {
     const { method, query } = request;
     const groups = listOffered(menu, link.scope);
-    const person = { tenant: link.tenant, recipient: link.recipient };
     // Link scanners follow every URL in a message, so only a POST changes anything.
     const isPost = method === "POST";
     if (isPost && query.scope !== undefined) {
       const press = readPress(groups, query);
       if (!press) return sendBroken(request, reply);
-      await applyPress(db, person, groups, press);
+      await applyPress(db, link, groups, press);
       // So that reloading the page, or going back to it, presses nothing again.
       const next = new URLSearchParams({ token, saved: String(query.scope), channel: press.channel });
       return reply.redirect(`?${next}`, 303);
     }
     // One click in a mail client, whose answer must not be a redirect.
-    if (isPost) await optOut(db, { ...person, channel: ALL }, [link.scope]);
-    const reader = await findLinkHolder(db, person);
+    if (isPost) await applyPress(db, link, groups, { group: groups[0], channel: ALL, subscribe: false });
+    const reader = await findLinkHolder(db, link);
     const language = languageFor(menu, [...reader.locales, ...acceptedLocales(request)]);
     const saved = isPost ? { scope: link.scope, channel: ALL } : { scope: query.saved, channel: query.channel };
     return sendPage(reply, 200, language, describePage({ menu, groups, reader, language, token, saved }));

@@ -44,6 +44,7 @@ type TokenInput = operations.InputOf<typeof operations.tokens.create>;
 interface Tokens {
   create(input: TokenInput & { portal: true }, options?: InTransaction): Promise<operations.PortalLink>;
   create(input: TokenInput, options?: InTransaction): Promise<operations.Token>;
+  revoke: Method<typeof operations.tokens.revoke>;
 }
 
 export interface Client {

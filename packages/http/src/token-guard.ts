@@ -1,15 +1,15 @@
-import { type Grant, PostriderError, SECOND, type Sealer, type Settings } from "@postrider/core";
+import { type Grant, type KeysInForce, PostriderError, SECOND, type Sealer, type Settings } from "@postrider/core";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { RateLimiterMemory } from "rate-limiter-flexible";
 import { bearerOf, type Guard } from "./guard.ts";
 import { TryLater } from "./server.ts";
 
 export interface TokenGuardOptions {
-  /** It decides which kind of token is let in. */
-  tokens: Sealer<Grant>;
+  /** It decides which kind of token is let in. It is asked until it has answered once. */
+  loadSealer(): Promise<Sealer<Grant>>;
   settings: Pick<Settings, "browserLimits">;
   /** Those of these keys that are in force, and the database's time. */
-  checkKeys(keyIds: string[]): Promise<{ now: number; inForce: string[] }>;
+  checkKeys(keyIds: string[]): Promise<KeysInForce>;
 }
 
 /** For the routes that a browser calls with a token from `tokens.create`. */
@@ -53,13 +53,14 @@ function inBatches<Answer>(ask: (keys: string[]) => Promise<Answer>): (key: stri
  * The cheapest test comes first. A forged token fails its seal and one that is known to have expired is remembered, so
  * neither reaches the database, nor uses up anybody's rate. Nothing depends on the caller's address.
  */
-export function createTokenGuard({ tokens, settings, checkKeys }: TokenGuardOptions): TokenGuard {
+export function createTokenGuard({ loadSealer, settings, checkKeys }: TokenGuardOptions): TokenGuard {
+  let sealer: Promise<Sealer<Grant>> | undefined;
   const grants = new WeakMap<FastifyRequest, Grant>();
   const expired = new Set<string>();
   const rates = new RateLimiterMemory({ points: 1, duration: 1 });
   const check = inBatches(async (keyIds) => {
     const { now, inForce } = await checkKeys(keyIds);
-    return { now, inForce: new Set(inForce) };
+    return { now, inForce: new Map(inForce?.map((key) => [key.keyId, key])) };
   });
   const nameOf = ({ keyId, expiresAt }: Grant): string => `${keyId} ${expiresAt}`;
   const grantOf = (request: FastifyRequest): Grant => grants.get(request) as Grant;
@@ -75,7 +76,8 @@ export function createTokenGuard({ tokens, settings, checkKeys }: TokenGuardOpti
   async function confirm(request: FastifyRequest, reply: FastifyReply): Promise<void> {
     const grant = grantOf(request);
     const { now, inForce } = await check(grant.keyId);
-    if (now < grant.expiresAt && inForce.has(grant.keyId)) return;
+    const key = inForce.get(grant.keyId);
+    if (now < grant.expiresAt && key?.tenant === grant.tenant && key.recipient === grant.recipient) return;
     if (expired.size >= EXPIRED_REMEMBERED) expired.clear();
     if (now >= grant.expiresAt) expired.add(nameOf(grant));
     throw refuseToken(reply);
@@ -86,7 +88,11 @@ export function createTokenGuard({ tokens, settings, checkKeys }: TokenGuardOpti
     confirm,
     async onRequest(request, reply) {
       reply.header("cache-control", "no-store");
-      const grant = tokens.open(bearerOf(request));
+      sealer ??= loadSealer().catch((error: unknown) => {
+        sealer = undefined;
+        throw error;
+      });
+      const grant = (await sealer).open(bearerOf(request));
       if (!grant || expired.has(nameOf(grant))) throw refuseToken(reply);
       await count(grant);
       grants.set(request, grant);

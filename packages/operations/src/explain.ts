@@ -127,7 +127,7 @@ export const explain = operation({
       if (full) break;
     }
     const facts = await loadFacts(db, addressed);
-    const { verdicts } = planBatch({ ...facts, now }, settings.channels);
+    const { verdicts } = planBatch({ ...facts, now }, settings);
     return { deliveries: verdicts.flatMap(explainVerdict), ...(truncated && { truncated }) };
   },
 });

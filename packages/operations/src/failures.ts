@@ -44,9 +44,10 @@ export interface Resolved {
   asOf: string;
   /** How many were changed, or in a dry run would be. */
   count: number;
-  /** Matched and left alone: past their deadline, or their content is erased. */
+  /** Matched and left alone: past their deadline, their content is erased, or a cancel covers them. */
   expired: number;
   erased: number;
+  cancelled: number;
   dryRun: boolean;
 }
 
@@ -66,10 +67,10 @@ async function resolve(
   const filters = { state: from[0], ...chosen };
   const census = await store.countFailed(db, filters);
   const expired = includeExpired ? 0 : census.expired;
-  const erased = sendsAgain ? census.erased : 0;
-  const total = census.matched - expired - erased;
+  const { erased, cancelled } = sendsAgain ? census : { erased: 0, cancelled: 0 };
+  const total = census.matched - expired - erased - cancelled;
   const asOf = counted ?? census.asOf;
-  if (dryRun || total === 0) return { asOf, count: total, expired, erased, dryRun };
+  if (dryRun || total === 0) return { asOf, count: total, expired, erased, cancelled, dryRun };
 
   const auditId = await store.addAudit(db, { actor, action: resolution, selection: filters, affected: 0 });
   const request = { resolution, filters, asOf, includeExpired, actor, limit: BATCH };
@@ -81,7 +82,7 @@ async function resolve(
       await store.addToAudit(tx, auditId, changed.length);
       return changed;
     });
-    if (batch.length === 0) return { asOf, count, expired, erased, dryRun };
+    if (batch.length === 0) return { asOf, count, expired, erased, cancelled, dryRun };
     for (const delivery of batch) emitEnding(context.emit, to[0], delivery);
     after = batch.at(-1)?.deliveryId;
     count += batch.length;

@@ -4,6 +4,7 @@ import {
   isOwnProvider,
   type Pause,
   type Settings,
+  sandboxOf,
   scopeKey,
   widthOf,
 } from "@postrider/core";
@@ -29,15 +30,18 @@ export const status = operation({
   audience: "operator",
   input: z.strictObject({}),
   async run({ db }) {
-    const [{ environment, backend }, outbox, channels, holds, pauses, processes] = await Promise.all([
-      store.requireInstallation(db, {}),
-      store.readOutboxDepth(db),
-      store.listBacklogs(db),
-      store.listHolds(db),
-      store.listPauses(db),
-      store.listLiveProcesses(db),
-    ]);
-    return { environment, backend, outbox, channels, gates: holds.map(describeHold), pauses, processes };
+    const [{ environment, backend, sandboxed }, outbox, channels, holds, pauses, processes, running] =
+      await Promise.all([
+        store.requireInstallation(db, {}),
+        store.readOutboxDepth(db),
+        store.listBacklogs(db),
+        store.listHolds(db),
+        store.listPauses(db),
+        store.listLiveProcesses(db),
+        store.findRunningConfig(db),
+      ]);
+    const sandbox = sandboxOf(running?.sandbox, sandboxed) ?? null;
+    return { environment, backend, sandbox, outbox, channels, gates: holds.map(describeHold), pauses, processes };
   },
 });
 

@@ -4,6 +4,7 @@ export * from "./cancel.ts";
 export * from "./catalogue.ts";
 export * from "./deliveries.ts";
 export * from "./endpoints/index.ts";
+export type { Erased } from "./erase.ts";
 export * from "./events.ts";
 export * from "./explain.ts";
 export * from "./export.ts";

@@ -1,10 +1,14 @@
-import { ALL, scopeOf } from "@postrider/core";
-import { chooseMany, importOptOuts } from "@postrider/store";
+import { ALL, hashesByChannel, type Profile, parse, recipientSchema, scopeOf } from "@postrider/core";
+import { chooseMany, importOptOuts, marksOf } from "@postrider/store";
 import { z } from "zod";
 import { ITEMS_PER_CALL, operation, refuseUnknownChannel, tenant } from "./operation.ts";
-import { ONE_SCOPE, oneScope, ownChoice, refuseUnknown } from "./preferences.ts";
+import { findMenu, ONE_SCOPE, oneScope, ownChoice, refuseUnknown } from "./preferences.ts";
 
-const item = ownChoice.omit({ tenant: true }).refine(oneScope, ONE_SCOPE);
+const addresses = z
+  .strictObject({ email: z.string().nullish(), phone: z.string().nullish() })
+  .describe("With `imported`: an opt-out also holds for these, under any other id");
+
+const item = ownChoice.omit({ tenant: true }).extend({ addresses: addresses.optional() }).refine(oneScope, ONE_SCOPE);
 
 export const setManyPreferences = operation({
   name: "preferences/set-many",
@@ -21,10 +25,22 @@ export const setManyPreferences = operation({
       .describe("They come from another system: nobody is opted in, and a repeated opt-out undoes no later choice"),
   }),
   async run(context, { tenant, items, imported }) {
-    const { db, settings } = context;
+    const { db } = context;
     for (const channel of new Set(items.map((it) => it.channel))) await refuseUnknownChannel(context, channel);
-    for (const it of items) if (settings && it.enabled !== null) refuseUnknown(settings, it);
-    const choices = items.map((it) => ({ ...it, scope: scopeOf(it), channel: it.channel ?? ALL }));
+    const menu = await findMenu(context);
+    for (const it of items) if (menu && it.enabled !== null) refuseUnknown(menu, it);
+    const choices = items.map((it) => ({
+      ...it,
+      scope: scopeOf(it),
+      channel: it.channel ?? ALL,
+      addresses:
+        it.addresses &&
+        marksOf(
+          hashesByChannel(
+            parse(recipientSchema, { id: it.recipient, ...it.addresses }, { root: "addresses" }) as Profile,
+          ),
+        ),
+    }));
     if (imported) return { stored: await db.transaction((tx) => importOptOuts(tx, tenant, choices)) };
     await db.transaction((tx) => chooseMany(tx, tenant, choices));
     return { stored: choices.length };

@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import type { Channel, OwnAdapter, OwnSummary, RateLimitInput } from "@postrider/core";
 import { checkOwnOptions, invalidInput, OWN_ADAPTERS, ownName, reportUrlOf, tenantIdSchema } from "@postrider/core";
 import { deleteOwnProvider, findOutline, findTenant, putOwnProvider } from "@postrider/store";
@@ -56,9 +55,10 @@ export const ownProviders = {
     }),
     async run(context, { tenant, channel, provider: adapter, options, fallback }) {
       await refuseUnusable(context, channel, adapter);
-      const version = randomBytes(12).toString("base64url");
-      const summary = { adapter, version, fallback, ...checkOwnOptions(adapter, options) };
-      await context.db.transaction((tx) => putOwnProvider(tx, { tenant, channel }, summary, options));
+      const checked = checkOwnOptions(adapter, options);
+      const summary = await context.db.transaction((tx) =>
+        putOwnProvider(tx, { tenant, channel }, { adapter, fallback, ...checked }, options),
+      );
       return viewOf(context, tenant, summary);
     },
   }),

@@ -1,4 +1,4 @@
-import type { Matrix, Menu, Settings } from "@postrider/core";
+import type { Matrix, Menu } from "@postrider/core";
 import {
   ALL,
   buildMatrix,
@@ -30,7 +30,10 @@ const choice = {
 export const ownChoice = z.strictObject({
   ...choice,
   recipient: recipientIdSchema,
-  override: z.boolean().default(false).describe("An opt-in takes effect over the recipient's earlier opt-outs"),
+  override: z
+    .boolean()
+    .default(false)
+    .describe("The recipient has chosen this. An opt-in takes effect over their earlier opt-outs"),
 });
 
 type Choice = z.output<z.ZodObject<typeof choice>>;
@@ -42,32 +45,41 @@ export const ONE_SCOPE = "give a category or a notification, and not both; a kin
 const NAMES_SHOWN = 50;
 
 /** A misspelt name would be stored, and stop nothing. */
-export function refuseUnknown({ notifications }: Settings, input: Scoped): void {
+export function refuseUnknown({ notifications }: Menu, input: Scoped): void {
   const field = input.category ? "category" : "notification";
   const name = input[field];
-  const known = new Set([...notifications.values()].flatMap((it) => (input.category ? (it.category ?? []) : it.id)));
+  const known = new Set(notifications.flatMap((it) => (input.category ? (it.category ?? []) : it.id)));
   if (name === undefined || known.has(name)) return;
   const names = [...known].sort().slice(0, NAMES_SHOWN).join(", ") + (known.size > NAMES_SHOWN ? ", …" : "");
   const fix = known.size > 0 ? `use one of ${names}` : "it has none";
   throw invalidInput(`${field}: "${name}" is not in the config; ${fix}`);
 }
 
+/** Of the caller's own config, or else of the planners'. */
+export async function findMenu({ db, settings }: Context): Promise<Menu | undefined> {
+  return settings ? menuOf(settings) : (await findRunningConfig(db))?.menu;
+}
+
+/** Returns what is now stored, which is an opt-out still if the recipient made that and this does not override it. */
 async function choose(
-  { db, settings }: Context,
+  context: Context,
   recipient: string,
   input: Choice & { override?: boolean },
 ): Promise<{ enabled: boolean | null }> {
+  const { db } = context;
   const { enabled } = input;
   // A choice outlives its category, so it can always be forgotten.
-  if (settings && enabled !== null) refuseUnknown(settings, input);
+  const menu = enabled !== null && (input.category ?? input.notification) && (await findMenu(context));
+  if (menu) refuseUnknown(menu, input);
   const key: PreferenceKey = { tenant: input.tenant, recipient, scope: scopeOf(input), channel: input.channel ?? ALL };
+  if (enabled) return { enabled: await optIn(db, key, input) };
   if (enabled === null) await clearPreference(db, key);
-  else await (enabled ? optIn(db, key, input) : optOut(db, key, [key.scope]));
+  else await optOut(db, key, [key.scope], { byRecipient: input.override ?? false });
   return { enabled };
 }
 
-async function findMenu({ db, settings }: Context): Promise<Menu> {
-  const menu = settings ? menuOf(settings) : (await findRunningConfig(db))?.menu;
+async function requireMenu(context: Context): Promise<Menu> {
+  const menu = await findMenu(context);
   if (menu) return menu;
   const fix = "Start a planner, or pass `config` to createClient.";
   throw new PostriderError("not_ready", "The matrix lists the config's notifications, and no planner has run yet.", {
@@ -109,7 +121,7 @@ export const preferences = {
     audience: "application",
     input: z.strictObject({ tenant, recipient: recipientIdSchema, locale: localeSchema.optional() }),
     async run(context, { tenant, recipient, locale }): Promise<Matrix> {
-      const menu = await findMenu(context);
+      const menu = await requireMenu(context);
       const reader = await findReader(context.db, { tenant, recipient });
       return buildMatrix(menu, reader, locale ? [locale, ...reader.locales] : reader.locales);
     },

@@ -13,6 +13,7 @@ import {
 } from "@postrider/core";
 import * as store from "@postrider/store";
 import { z } from "zod";
+import { eraseRecipient } from "./erase.ts";
 import { exportRecipient } from "./export.ts";
 import { ITEMS_PER_CALL, operation, tenant } from "./operation.ts";
 
@@ -97,23 +98,5 @@ export const recipients = {
     input: one.extend(rotation),
     run: ({ db }, input) => db.transaction((tx) => rotateSecretOf(tx, input)),
   }),
-  erase: operation({
-    name: "recipients/erase",
-    summary: "Removes a person from every table and stops what waits. Only hashed suppressions stay",
-    method: "POST",
-    audience: "application",
-    audit: "by_itself",
-    input: one,
-    run: ({ db, actor }, { tenant, id }) =>
-      db.transaction(async (tx) => {
-        const erased = await store.eraseRecipient(tx, tenant, id);
-        await store.addAudit(tx, {
-          actor,
-          action: "erased a recipient",
-          selection: { tenant },
-          affected: erased.sends,
-        });
-        return erased;
-      }),
-  }),
+  erase: eraseRecipient,
 };

@@ -4,21 +4,47 @@ import {
   displayAddress,
   emitEnding,
   fingerprint,
+  PROMOTIONAL,
   type Report,
   recipientMark,
   storable,
 } from "@postrider/core";
-import { addNotes, confirmLocked, lockAttempted, resumeAddress, suppress } from "@postrider/store";
+import {
+  addNotes,
+  confirmLocked,
+  lockAttempted,
+  type Marked,
+  marksOf,
+  optOutAddresses,
+  type Queryable,
+  resumeAddress,
+  suppress,
+  unsubscribeReader,
+} from "@postrider/store";
 import { type Context, deliveryId } from "./operation.ts";
 import { detailOf } from "./report-detail.ts";
 
 /** The copies that a report concerns, if it does not concern the recipient. */
 function copiesIn(report: Report, channel: Channel, id: string, recipientMarks: readonly string[]): string[] {
   if (recipientMarks.length === 0) return [];
-  const named = report.addresses ?? (report.suppress ? [report.suppress.address] : []);
+  const named = report.addresses ?? [report.suppress?.address ?? report.unsubscribe ?? []].flat();
   const isRecipient = (address: string): boolean =>
     recipientMarks.includes(recipientMark(id, addressHash(channel, address)));
   return named.some(isRecipient) ? [] : named.map((address) => storable(displayAddress(channel, address)));
+}
+
+const marksIn = (channel: Channel, address: string): Marked[] =>
+  marksOf({ [channel]: [addressHash(channel, address)] });
+
+/** With no delivery there is no telling which tenant it is about, unless a tenant's own provider says it. */
+async function takeForAddress(db: Queryable, channel: Channel, report: Report, onlyIn?: string): Promise<void> {
+  const { suppress: found, unsubscribe } = report;
+  if (found)
+    await suppress(db, { channel, address: storable(found.address), reason: found.reason, owner: undefined, onlyIn });
+  if (unsubscribe)
+    await optOutAddresses(db, [
+      { tenant: onlyIn ?? "", scope: PROMOTIONAL, channel, addresses: marksIn(channel, unsubscribe) },
+    ]);
 }
 
 /**
@@ -33,21 +59,24 @@ export async function takeReport(
   onlyIn?: string,
 ): Promise<void> {
   const { status, suppress: suppression } = report;
-  const heard = status ?? suppression?.reason ?? (report.resume ? "start" : "an event");
+  const heard =
+    status ?? suppression?.reason ?? (report.resume ? "start" : report.unsubscribe ? "an unsubscribe" : "an event");
   if (report.resume) await resumeAddress(db, addressHash(channel, report.resume), onlyIn);
   const address = suppression && storable(suppression.address);
   const id = deliveryId.safeParse(report.deliveryId).data;
   if (!id) {
-    // A complaint holds in one tenant, and without a delivery there is no telling which.
-    if (address && (onlyIn !== undefined || suppression.reason !== "complaint"))
-      await suppress(db, { channel, address, reason: suppression.reason, owner: undefined, onlyIn });
+    await takeForAddress(db, channel, report, onlyIn);
     return emit("report.received", { channel, provider, status: heard });
   }
 
   const taken = await db.transaction(async (tx) => {
-    // An id that is not ours belongs to another environment on the same account, which must not suppress ours.
     const delivery = await lockAttempted(tx, channel, id);
-    if (!delivery) return undefined;
+    if (!delivery) {
+      // It may be another environment's, whose bounces must not suppress our addresses. It may as well have been erased,
+      // and a person who says that they want no more is heard either way.
+      if (report.unsubscribe || suppression?.reason === "complaint") await takeForAddress(tx, channel, report, onlyIn);
+      return undefined;
+    }
     const { ref, sendId, isPrivate } = delivery;
     if (onlyIn !== undefined && (ref.tenant !== onlyIn || ref.provider !== provider)) return undefined;
     const detail = isPrivate ? null : await detailOf(tx, channel, sendId, report);
@@ -73,6 +102,12 @@ export async function takeReport(
         hidden: ofCopy && isPrivate,
         onlyIn,
       });
+    if (report.unsubscribe) {
+      const addresses = marksIn(channel, report.unsubscribe);
+      const key = { tenant: ref.tenant, channel };
+      if (ofCopy) await optOutAddresses(tx, [{ scope: PROMOTIONAL, addresses, ...key }]);
+      else await unsubscribeReader(tx, { recipient: ref.recipient, ...key }, [PROMOTIONAL], addresses);
+    }
     if (!status || ofCopy) return {};
     const reason = status === "accepted" ? ("reported" as const) : null;
     const providerMessageId = report.providerMessageId && storable(report.providerMessageId, 256);

@@ -10,7 +10,7 @@ import {
   type TokenKind,
   tokenSealer,
 } from "@postrider/core";
-import { findRunningConfig, type Holder, prepareGrant } from "@postrider/store";
+import { findRunningConfig, findTokenSecret, type Holder, prepareGrant, revokeTokens } from "@postrider/store";
 import { z } from "zod";
 import { type Context, operation, tenant } from "./operation.ts";
 
@@ -24,11 +24,12 @@ export interface PortalLink extends Token {
 }
 
 async function makeToken({ db }: Context, kind: TokenKind, holder: Holder, lifetimeMs: number): Promise<Token> {
-  const { grant, secret } = await prepareGrant(db, holder, lifetimeMs);
+  const secret = await findTokenSecret(db);
+  const grant = await prepareGrant(db, holder, lifetimeMs);
   return { token: tokenSealer(secret, kind).seal(grant), expiresAt: new Date(grant.expiresAt).toISOString() };
 }
 
-async function makePortalLink(context: Context, tenant: string, lifetimeMs: number): Promise<PortalLink> {
+async function makePortalLink(context: Context, holder: Holder, lifetimeMs: number): Promise<PortalLink> {
   if (lifetimeMs > DAY) throw invalidInput("expiresIn: must be at most 1d for the portal, which shows signing secrets");
   // The running config comes first, since under `dev` it has the port that ingest got, whatever the file says.
   const publicUrl = (await findRunningConfig(context.db))?.publicUrl ?? context.settings?.publicUrl;
@@ -37,9 +38,21 @@ async function makePortalLink(context: Context, tenant: string, lifetimeMs: numb
       "Set publicUrl in the config to ingest's public URL, then restart the fleet or give this client the config.";
     throw invalidConfig("A link to the portal needs publicUrl.", fix);
   }
-  const made = await makeToken(context, "portal", { tenant, recipient: NO_RECIPIENT }, lifetimeMs);
+  const made = await makeToken(context, "portal", holder, lifetimeMs);
   // A browser sends a fragment to no server, so the token reaches no log and no referrer.
   return { url: `${publicUrl}${PORTAL_PATH}#token=${made.token}`, ...made };
+}
+
+const holderSchema = z.strictObject({
+  tenant,
+  recipient: recipientIdSchema.optional(),
+  portal: z.boolean().optional(),
+});
+
+function holderOf({ tenant, recipient, portal }: z.output<typeof holderSchema>): Holder {
+  if (portal && recipient) throw invalidInput("recipient: must be left out, since the portal is a whole tenant's");
+  if (!portal && !recipient) throw invalidInput("recipient: is required, unless you ask for `portal: true`");
+  return { tenant, recipient: recipient ?? NO_RECIPIENT };
 }
 
 export const tokens = {
@@ -49,21 +62,26 @@ export const tokens = {
     method: "POST",
     audience: "application",
     audit: "never",
-    input: z.strictObject({
-      tenant,
-      recipient: recipientIdSchema.optional(),
-      portal: z.boolean().optional(),
-      expiresIn: duration(30 * DAY).prefault("1h"),
-    }),
-    async run(context, { tenant, recipient, portal, expiresIn }): Promise<Token | PortalLink> {
+    input: holderSchema.extend({ expiresIn: duration(30 * DAY).prefault("1h") }),
+    async run(context, { expiresIn, ...whose }): Promise<Token | PortalLink> {
       if (context.caller !== "application") {
         const problem = "A token shows sensitive items or signing secrets, so an operator cannot make one.";
         throw new PostriderError("forbidden", problem, { fix: "Ask ingest, with POSTRIDER_PUBLISH_TOKEN." });
       }
-      if (portal && recipient) throw invalidInput("recipient: must be left out, since the portal is a whole tenant's");
-      if (portal) return makePortalLink(context, tenant, expiresIn);
-      if (!recipient) throw invalidInput("recipient: is required, unless you ask for `portal: true`");
-      return makeToken(context, "recipient", { tenant, recipient }, expiresIn);
+      const holder = holderOf(whose);
+      return whose.portal
+        ? makePortalLink(context, holder, expiresIn)
+        : makeToken(context, "recipient", holder, expiresIn);
     },
+  }),
+
+  revoke: operation({
+    name: "tokens/revoke",
+    summary: "Ends the tokens made so far for a recipient, or the links to a tenant's portal",
+    method: "POST",
+    audience: "application",
+    audit: { action: "revoked tokens" },
+    input: holderSchema,
+    run: async ({ db }, whose) => ({ revoked: await revokeTokens(db, holderOf(whose)) }),
   }),
 };

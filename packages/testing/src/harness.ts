@@ -132,7 +132,7 @@ export async function createHarness(
 
   return {
     ...client,
-    tokens: { create: createToken },
+    tokens: { ...client.tokens, create: createToken },
     publish: async (notification, event) => notePublished(await client.publish(notification, event)),
     send: async (notification, event, wait) => notePublished(await client.send(notification, event, wait)),
     tx: { query: async (text, params) => notePublished(await db.pglite.query<object>(text, params)) },

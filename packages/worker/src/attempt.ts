@@ -1,19 +1,26 @@
-import type {
-  Address,
-  Blocked,
-  CallScope,
-  DeliveryRef,
-  History,
-  KnownNotification,
-  Message,
-  Outcome,
-  OwnProvider,
-  ProviderSettings,
-  ReadProfile,
-  Reason,
-  Variant,
+import {
+  type Address,
+  type Blocked,
+  batchSizeFor,
+  type CallScope,
+  type DeliveryRef,
+  end,
+  type History,
+  type KnownNotification,
+  type Message,
+  MINUTE,
+  messageOf,
+  type Outcome,
+  type OwnProvider,
+  type ProviderSettings,
+  type ReadProfile,
+  type Reason,
+  type Sandbox,
+  SECOND,
+  scopeOfLane,
+  storable,
+  type Variant,
 } from "@postrider/core";
-import { batchSizeFor, end, MINUTE, messageOf, SECOND, scopeOfLane, storable } from "@postrider/core";
 import type { Job } from "@postrider/queue";
 import type { AttemptRecord, Frozen, Probe, Settlement } from "@postrider/store";
 import type { Claim, WorkerContext } from "./context.ts";
@@ -60,6 +67,7 @@ export interface Attempt extends ReadProfile {
   claimed: Claim;
   history: History;
   addresses: Address[];
+  sandbox: Sandbox | undefined;
   variant: Variant;
 }
 

@@ -14,8 +14,8 @@ import { settle } from "./steps/settle.ts";
 
 /** One job, from the queue to the stored outcome. Until the claim nothing is at stake, and the job can be handed back. */
 export async function deliver(worker: WorkerContext, job: Job): Promise<void> {
-  const own = (await worker.tenants.get(job.tenant))?.own;
-  const chosen = choose(worker, job, own);
+  const tenant = await worker.tenants.get(job.tenant);
+  const chosen = choose(worker, job, tenant?.own);
   if (chosen.kind === "wait") return worker.handBack(job, chosen);
   const mayBeInBatch = job.pinned === chosen.provider.name && chosen.provider.deduplicatesFor;
   if (mayBeInBatch && (await repeatBatch(worker, job, chosen)) === "handled") return;
@@ -32,7 +32,7 @@ export async function deliver(worker: WorkerContext, job: Job): Promise<void> {
   try {
     const attempt = await claim(worker, job, chosen, paced.room.mayBeLarge);
     if (attempt.kind !== "claimed") return;
-    account = await openAccount(attempt, own);
+    account = await openAccount(attempt, tenant);
     if (account.kind === "stop") return await finish(attempt, account.result);
     const failed = (error: unknown): Failed => ({ kind: "failed", failure: failedBeforeCall(attempt, error) });
 

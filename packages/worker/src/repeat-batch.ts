@@ -38,7 +38,7 @@ async function claimAndCheck(
 ): Promise<Member | undefined> {
   const attempt = await claim(worker, job, chosen, true);
   if (attempt.kind !== "claimed") return undefined;
-  const account = await openAccount(attempt, (await worker.tenants.get(job.tenant))?.own);
+  const account = await openAccount(attempt, await worker.tenants.get(job.tenant));
   if (account.kind === "stop") return { attempt, stopped: account.result, release() {} };
   const checked = await check(attempt, askCondition);
   const failed = checked.kind === "failed" ? conclude(attempt, [checked.failure]) : undefined;

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test } from "vitest";
+import { report } from "../generate/steps.ts";
 import { event, PHONES } from "../support/events.ts";
 import { FORMAT_2 } from "../support/formats.ts";
 import { dueInFormat2 } from "../support/ledger.ts";
@@ -65,6 +66,27 @@ describe("what format 2 knew decides new events", () => {
       await expectOf(events, ["declined-email by sms", "consenting by sms", "consenting by mail"]);
     }
     await expectOf([event("receipt", { id: "declined-all" })], ["declined-all by resend"]);
+  });
+
+  test("an import's opt-outs now cover every promotion, and nobody else's choices have grown", async () => {
+    const rows = await site.sql`select recipient || ' ' || channel as who from postrider.preference
+      where scope = 'promotional' and recipient <> 'no-promotions' order by 1`;
+    expect(rows.map(({ who }) => who)).toEqual(["declined-all email", "declined-all sms", "declined-email email"]);
+  });
+
+  test("a token of the release opens nothing, since a dump was enough to make one", async () => {
+    await expect(site.withToken(before.recipientToken, "me/inbox/list")).rejects.toThrow("not valid");
+  });
+
+  test("a sensitive message that waited goes by the application's provider", async () => {
+    await site.api("resume", { tenant: "own", notification: "reset" });
+    await ledger.expectCalls(["own-reset by mail"]);
+  });
+
+  test("a code whose content the release erased ends as a dead letter when its SMS bounces", async () => {
+    const { id } = before.rows.find((it) => it.recipient === "standby-code" && it.channel === "sms");
+    await report(site, "sms/sms", { reportId: "late", deliveryId: id, status: "bounced" });
+    await expect.poll(() => site.standingsOf("standby-code")).toContain("dead render_failed");
   });
 
   test("someone who turned off one category still gets the other promotions", async () => {

@@ -67,10 +67,13 @@ interface Words {
 }
 
 function addResolution(command: Command, operation: Resolving, { verb, done, things, risk }: Words): void {
-  const describe = ({ count: number, expired, erased, dryRun }: Resolved): string[] => [
+  const describe = ({ count: number, expired, erased, cancelled, dryRun }: Resolved): string[] => [
     dryRun ? `Would ${verb.toLowerCase()} ${things(number)}.` : `${done} ${things(number)}.`,
     ...(expired > 0 ? [`Left ${expired} whose deadline had passed. --ignore-deadline sends those too.`] : []),
     ...(erased > 0 ? [`Left ${erased} whose content retention has erased. Publish those again.`] : []),
+    ...(cancelled > 0
+      ? [`Left ${cancelled} that a cancel has stopped. Publish those under a new key if they should go.`]
+      : []),
   ];
   action<Selection>(
     command.option("--dry-run", "count them, and change nothing").option("-y, --yes", "skip the question"),
@@ -83,7 +86,7 @@ function addResolution(command: Command, operation: Resolving, { verb, done, thi
       const resolved = await call(operation, { ...selection, asOf: counted.asOf }, (soFar, total) =>
         report(`${done} ${soFar} of ${total}`),
       );
-      const someMissing = args.length > resolved.count + resolved.expired + resolved.erased;
+      const someMissing = args.length > resolved.count + resolved.expired + resolved.erased + resolved.cancelled;
       const missing = `Some of those ids are not in \`${command.parent?.name()} list\`. \`postrider timeline ID\` says where they stand.`;
       show({ json }, resolved, () => [...describe(resolved), ...(someMissing ? [missing] : [])]);
     },

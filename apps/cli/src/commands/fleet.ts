@@ -1,4 +1,4 @@
-import { formatDuration } from "@postrider/core";
+import { describeSandbox, formatDuration } from "@postrider/core";
 import { audit, pause, type ResultOf, resume, status } from "@postrider/operations";
 import type { PauseView } from "@postrider/store";
 import type { Command } from "commander";
@@ -13,7 +13,7 @@ function describePause({ actor, at, ...scope }: PauseView): string {
 }
 
 function describeStatus(fleet: ResultOf<typeof status>): string[] {
-  const { environment, backend, outbox, channels, gates, pauses, processes } = fleet;
+  const { environment, backend, sandbox, outbox, channels, gates, pauses, processes } = fleet;
   const age = (ms: number | null): string | null => (ms === null ? null : formatDuration(ms));
   const workersOf = (channel: string): number => processes.filter((process) => process.channel === channel).length;
   const idle = [...new Set(processes.flatMap(({ channel }) => channel ?? []))].filter(
@@ -23,6 +23,7 @@ function describeStatus(fleet: ResultOf<typeof status>): string[] {
   const rows = [...channels, ...idle.map((channel) => ({ channel, ...empty }))];
   return [
     `Environment ${environment}, queue in ${backend}, ${count(processes.filter(({ role }) => role === "planner").length, "planner")} running.`,
+    ...(sandbox ? [describeSandbox(sandbox)] : []),
     `Outbox: ${count(outbox.events, "event")}${outbox.events > 0 ? `, the oldest ${age(outbox.oldestMs)} old` : ""}.`,
     ...table(rows, {
       CHANNEL: (it) => it.channel,

@@ -37,6 +37,8 @@ async function printMigrations(): Promise<void> {
 interface MigrateFlags extends GlobalOptions {
   print?: boolean;
   adopt?: boolean;
+  live?: boolean;
+  dropSecrets?: boolean;
   switchQueue?: boolean;
 }
 
@@ -46,16 +48,34 @@ async function applyMigrations(options: MigrateFlags): Promise<void> {
   // Loading the config defines its own channels, which `migrate` records. Migrating needs none of its secrets.
   await findSettings(options).catch(() => {});
   const db = await openDatabase(url, { name: "migrate" });
-  const { adopt, switchQueue } = options;
-  const migrating = migrate(db, { environment, backend, adopt, switchQueue, actor: actorOf(options) });
-  const { applied, adopted } = await migrating.finally(db.close);
+  const { adopt, live, dropSecrets, switchQueue } = options;
+  const migrating = migrate(db, {
+    environment,
+    backend,
+    adopt,
+    live,
+    dropSecrets,
+    switchQueue,
+    actor: actorOf(options),
+  });
+  const { applied, adopted, installation } = await migrating.finally(db.close);
+  const { sandboxed } = installation;
   if (backend === "postgres") await (await import("@postrider/queue")).migratePostgresQueue(url);
-  show(options, { applied, environment, backend, adopted }, () => [
+  const notes = [
+    adopt &&
+      !adopted &&
+      "Nothing was adopted, since the database already had this name. A copy needs a POSTRIDER_ENV of its own.",
+    dropSecrets && "What was encrypted has been deleted, so it needs no key of the other environment's.",
+    sandboxed &&
+      "It is in the sandbox: only addresses in the config's `sandbox.allow` get messages. `postrider migrate --live` takes it out.",
+    live && "It is out of the sandbox, unless the config sets one.",
+    adopted &&
+      "All sending is paused, since the backlog is another environment's. `postrider resume --all` lifts the pause.",
+  ];
+  show(options, { applied, environment, backend, adopted, sandboxed }, () => [
     applied.length > 0 ? `Applied: ${applied.join(", ")}.` : "The schema is up to date.",
     `This database belongs to "${environment}", and keeps its queue in ${backend === "redis" ? "Redis" : "Postgres"}.`,
-    ...(adopted
-      ? ["All sending is paused, since the backlog is another environment's. `postrider resume --all` sends it."]
-      : []),
+    ...notes.filter((note) => typeof note === "string"),
   ]);
 }
 
@@ -65,7 +85,9 @@ export function addSetupCommands(program: Command): void {
     .command("migrate")
     .description("apply the migrations, and stamp the database with POSTRIDER_ENV")
     .option("--print", "print the SQL that is due, and change nothing")
-    .option("--adopt", "take over another environment's database, pausing its backlog")
+    .option("--adopt", "take over another environment's database: pause it, and put it in the sandbox")
+    .option("--drop-secrets", "with --adopt, delete what is encrypted, so that the copy needs no key of its source's")
+    .option("--live", "take the database out of the sandbox")
     .option("--switch-queue", "move the queue between Postgres and Redis")
     .option("--json", "print JSON")
     .action(() => (command.opts().print ? printMigrations() : applyMigrations(command.optsWithGlobals())));

@@ -1,3 +1,4 @@
+import { describeSandbox } from "@postrider/core";
 import type { ResultOf, status } from "@postrider/operations";
 import { count } from "../output.ts";
 import { fail, ok, type Verdict, warn } from "./finding.ts";
@@ -53,4 +54,18 @@ function providers({ gates }: Status): Verdict {
   );
 }
 
-export const FLEET_CHECKS: Record<string, (status: Status) => Verdict> = { planners, workers, pauses, providers };
+function sandbox({ sandbox: inForce }: Status): Verdict {
+  if (!inForce) return ok("Messages go to every address.");
+  return warn(
+    describeSandbox(inForce),
+    "That suits a copy. If this is production, remove `sandbox` from the config, and run `postrider migrate --live`.",
+  );
+}
+
+export const FLEET_CHECKS: Record<string, (status: Status) => Verdict> = {
+  planners,
+  workers,
+  pauses,
+  sandbox,
+  providers,
+};

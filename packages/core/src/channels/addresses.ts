@@ -107,3 +107,11 @@ export function redactAddresses(book: AddressBook): Record<string, unknown> {
   }
   return redacted;
 }
+
+/** The hash of what a channel that has no addresses sends to, which is the recipient's id. */
+export const NO_ADDRESS = "";
+
+/** Where a message goes, given its recipient's addresses on the channel. */
+export function orRecipientId(addresses: Address[], recipient: string): Address[] {
+  return addresses.length > 0 ? addresses : [{ to: recipient, text: recipient, hash: NO_ADDRESS }];
+}

@@ -53,6 +53,12 @@ export interface Grant {
   expiresAt: number;
 }
 
+export interface KeysInForce {
+  /** By the database's clock. */
+  now: number;
+  inForce: { keyId: string; tenant: string | null; recipient: string | null }[] | null;
+}
+
 /** A token starts with its key's id and a dot, by which postrider/browser tells that two tokens are one person's. */
 export function tokenSealer(secret: string, kind: TokenKind): Sealer<Grant> {
   const { seal, open } = sealer<Grant>(secret, `${kind} token`);

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { type Channel, channelNames, channelOf } from "../channels/index.ts";
 import { HOOK_NAMES, type Hooks } from "../delivery/telemetry.ts";
+import { sandboxSchema } from "../policy/sandbox.ts";
 import { type OwnWording, ownWordingSchema } from "../preferences/wording.ts";
 import { type Filters, filtersSchema } from "../templates/filters/own.ts";
 import { localeSchema } from "../templates/locale.ts";
@@ -49,6 +50,8 @@ export interface Config extends BrowserConfig {
   /** Where the internet reaches ingest, for unsubscribe links and delivery reports. It is https, or loopback. */
   publicUrl?: string;
   requireTenant?: boolean;
+  /** Only addresses that match one of these patterns, such as "*@example.com", get messages. */
+  sandbox?: { allow?: readonly string[] } | undefined;
   /** For tenants' own providers. With this set, even to `{}`, a channel may list no provider of yours. */
   tenantProviders?: { allowPrivateAddresses?: boolean };
   /** How long an event of an unknown notification or version waits for a deploy. */
@@ -135,6 +138,7 @@ export const configSchema = () =>
         .refine(isSecureOrLocal, NEEDS_HTTPS)
         .transform((url) => url.replace(/\/+$/, ""))
         .optional(),
+      sandbox: sandboxSchema.optional(),
       requireTenant: z.boolean().default(false),
       tenantProviders: z.strictObject({ allowPrivateAddresses: z.boolean().default(false) }).optional(),
       deployGrace: duration().default(HOUR),

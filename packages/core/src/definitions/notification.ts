@@ -8,7 +8,7 @@ import type { AnyNotification, Notification, PayloadSchema } from "./notificatio
 import { digestSchema, whyNeverRead } from "./timing.ts";
 
 export const DEFAULT_DEADLINE = 3 * DAY;
-/** What is both urgent and sensitive is a code or a link to sign in, which is of no use once its reader has left. */
+/** A code is of no use once its reader has left. */
 const CODE_DEADLINE = HOUR;
 
 const titleRuleSchema = z.strictObject({
@@ -43,8 +43,10 @@ const fields = z.strictObject({
 
 type Fields = z.output<typeof fields> & { channels: z.output<ReturnType<typeof channelsSchema>> };
 
-function deadlineOf({ deadline, urgent, sensitive }: Fields): number {
-  return deadline ?? (urgent && sensitive ? CODE_DEADLINE : DEFAULT_DEADLINE);
+const isCode = ({ urgent, sensitive }: Fields): boolean => urgent && sensitive;
+
+function deadlineOf(it: Fields): number {
+  return it.deadline ?? (isCode(it) ? CODE_DEADLINE : DEFAULT_DEADLINE);
 }
 
 function refuseContradictions(it: Fields, context: z.RefinementCtx): void {
@@ -73,6 +75,8 @@ function refuseContradictions(it: Fields, context: z.RefinementCtx): void {
 /** A notification with its defaults filled in and its durations in milliseconds. */
 export type Definition = Fields & {
   deadline: number;
+  /** What is both urgent and sensitive is a code or a link to sign in. */
+  isCode: boolean;
   channelOrder: Channel[];
   priority: Priority /** See `forTestEvent`. */;
   isTest?: true;
@@ -89,6 +93,7 @@ export function readNotification(notification: AnyNotification): Definition {
   const definition = {
     ...parsed,
     deadline: deadlineOf(parsed),
+    isCode: isCode(parsed),
     // From the input, because zod returns fields in its own order.
     channelOrder: (Object.keys(notification.channels) as Channel[]).filter((channel) => parsed.channels[channel]),
     priority: PRIORITY[parsed.urgent ? "urgent" : parsed.kind],

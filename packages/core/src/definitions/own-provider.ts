@@ -24,7 +24,7 @@ export type OwnAdapter = keyof typeof OWN_ADAPTERS;
 /** What a tenant's settings say of its own provider on one channel. None of it is secret. */
 export interface OwnSummary {
   adapter: OwnAdapter;
-  /** Random, and new each time that the provider is set. It tells one account from the next. */
+  /** Random, and new each time that its options change. It tells one account from the next. */
   version: string;
   /** The application's providers may take over. */
   fallback: boolean;

@@ -107,6 +107,8 @@ export interface Report {
   /** What became of the message. `accepted` stands for any sign that the provider has it. */
   status?: "accepted" | "delivered" | "bounced";
   suppress?: { address: string; reason: "hard_bounce" | "complaint" | "stop" };
+  /** An address whose owner left through the provider's own link. Promotional messages to it stop. */
+  unsubscribe?: string;
   /** An address whose owner asked for messages again, as by a reply of START. Its suppressions are lifted. */
   resume?: string;
   detail?: string;

@@ -68,6 +68,7 @@ const WHY_SKIPPED = {
   condition: "its `when` returned false",
   cancelled: "cancelled",
   discarded: "discarded by an operator",
+  sandboxed: "the sandbox does not allow this address",
 };
 
 const WHY_DEAD = {

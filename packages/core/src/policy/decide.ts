@@ -124,7 +124,9 @@ export function decide(candidate: Candidate, facts: DecisionFacts): Decision {
   }
 
   const { usable, stopped } = sortChannels(definition, candidate, facts);
-  if (usable.length === 0) return { kind: "send", stopped, direct: [], opens };
+  // With no address it opens no window, so that the same news can come with one. A replay is then its duplicate.
+  const isUnroutable = stopped.some(({ reason }) => reason === "unroutable");
+  if (usable.length === 0) return { kind: "send", stopped, direct: [], opens: isUnroutable ? [] : opens };
 
   const { frequencyCap, dedupeByTitle, digest } = definition;
   if (scopes.cap && frequencyCap) {

@@ -1,5 +1,5 @@
-import { fieldOf } from "../channels/addresses.ts";
-import type { Channel } from "../channels/index.ts";
+import { fieldOf, NO_ADDRESS } from "../channels/addresses.ts";
+import { type Channel, channelOf } from "../channels/index.ts";
 import type { Definition } from "../definitions/notification.ts";
 import type { ReadProfile } from "../definitions/recipient.ts";
 import { isOneOf } from "../delivery/states.ts";
@@ -19,6 +19,7 @@ export type Obstacle = Stop & { state: "skipped" | "dead" };
 
 /** An endpoint's owner wants what it missed once it is mended, so those messages are kept as dead letters. */
 function suppressedBy({ reason }: Suppression): Obstacle {
+  if (reason === "sandboxed") return { state: "skipped", reason };
   const words = SUPPRESSION_WORDS[reason];
   return isOneOf(reason, DISABLED_ENDPOINT)
     ? { state: "dead", reason: "invalid_recipient", detail: `${words}; lift its suppression, then replay` }
@@ -37,7 +38,8 @@ export function findBadAddress(
   const badAddress = field && problems[field];
   if (badAddress) return { state: "dead", reason: "invalid_recipient", detail: badAddress };
   if (field && hashes.length === 0) return { state: "skipped", reason: "no_address" };
-  const found = hashes.map((hash) => findSuppression(definition, hash, suppressions));
+  const called = field || channelOf(channel).keep ? hashes : [NO_ADDRESS];
+  const found = called.map((hash) => findSuppression(definition, hash, suppressions));
   return found[0] && found.every(Boolean) ? suppressedBy(found[0]) : undefined;
 }
 

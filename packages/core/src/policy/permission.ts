@@ -14,10 +14,12 @@ export interface Preference {
   /** Set by the tenant for all of its recipients. */
   isDefault: boolean;
   /**
-   * Its place among the recipient's choices, since a clock can stand still or go back. An opt-in overrides the opt-outs
+   * Its place among all choices, since a clock can stand still or go back. An opt-in overrides the opt-outs
    * with a lower number, so a plain one has 0.
    */
   seq: number;
+  /** An opt-out that was made at their address, under another id or before an erasure. */
+  ofAddress?: boolean;
 }
 
 /** With the choice that an opt-out took the place of, if there was one. */
@@ -26,7 +28,10 @@ export interface StoredChoice extends Preference {
 }
 
 /** What preferences need to know of a notification. */
-export type Choosable = Pick<Definition, "id" | "category" | "kind" | "required">;
+export type Choosable = Pick<Definition, "id" | "category" | "kind" | "required"> & {
+  /** See `Definition`. */
+  isCode?: boolean | undefined;
+};
 
 export const SUPPRESSION_REASONS = [
   "hard_bounce",
@@ -46,7 +51,9 @@ export const TENANTS_OWN = ["complaint", "disabled", ...DISABLED_ENDPOINT] as co
 
 export interface Suppression {
   hash: string;
-  reason: SuppressionReason;
+  reason: SuppressionReason | "sandboxed";
+  /** Empty when it holds in every tenant. */
+  tenant?: string;
 }
 
 type Named = {
@@ -96,12 +103,21 @@ export function findOptOut(
   if (!optOut) return undefined;
   const what = SCOPE_WORDS[optOut.scope] ?? optOut.scope.replace(":", " ");
   const where = optOut.channel === ALL ? "all channels" : optOut.channel;
-  return `${optOut.isDefault ? "off by the tenant's default" : "opted out"}: ${what} on ${where}`;
+  const who = optOut.isDefault
+    ? "off by the tenant's default"
+    : optOut.ofAddress
+      ? "this address unsubscribed"
+      : "opted out";
+  return `${who}: ${what} on ${where}`;
 }
 
-/** A complaint never stops required mail: marketing must not lock someone out of their account. */
+/** Marketing must not lock someone out of their account. Nor may a complaint stop receipts if nobody knows whom it was about. */
+function outlastsComplaint({ required, isCode, kind }: Choosable, { tenant }: Suppression): boolean {
+  return required || isCode || (tenant === "" && kind !== PROMOTIONAL);
+}
+
 export function findSuppression(definition: Choosable, hash: string, among: Suppression[]): Suppression | undefined {
-  return among.find((it) => it.hash === hash && !(it.reason === "complaint" && definition.required));
+  return among.find((it) => it.hash === hash && !(it.reason === "complaint" && outlastsComplaint(definition, it)));
 }
 
 export const SUPPRESSION_WORDS: Record<SuppressionReason, string> = {

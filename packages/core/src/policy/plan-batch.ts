@@ -1,3 +1,4 @@
+import { listAddresses, orRecipientId } from "../channels/addresses.ts";
 import { hasProvider, type Settings } from "../definitions/settings.ts";
 import { append, groupBy } from "../values/index.ts";
 import { type Candidate, isRevivable, isTopicUnderWay } from "./candidate.ts";
@@ -5,6 +6,7 @@ import { type Decision, decide, type NewSend } from "./decide.ts";
 import { idSequence } from "./ids.ts";
 import type { Suppression } from "./permission.ts";
 import { type DeliveryRow, deliveryRow, expiredIfLate, type SendRow, type Start, sendRow, startOf } from "./rows.ts";
+import { listSandboxed, sandboxOf } from "./sandbox.ts";
 import type { Window } from "./windows.ts";
 
 export type OwnedWindow = Window & { tenant: string; recipient: string };
@@ -16,6 +18,8 @@ export interface BatchFacts {
   /** `tenant` is empty for those that hold in every tenant. */
   suppressions: (Suppression & { tenant: string })[];
   windows: OwnedWindow[];
+  /** The database is an adopted copy. */
+  sandboxed?: boolean;
 }
 
 export interface Verdict {
@@ -35,9 +39,17 @@ export interface Plan {
 
 const joined = (...parts: string[]): string => parts.join("\0");
 
+/** With `route: "first"`, a channel that planning has stopped may be replayed, and must then take its turn like any other. */
+function ranked({ stopped }: NewSend, { event }: Candidate): Start[] {
+  if (event.definition?.route !== "first") return stopped;
+  return stopped.map((it, place) => ({ ...it, routeRank: event.channels.length + place }));
+}
+
 /** Decides for each candidate in order, so that each sees those before it, and lists the rows to write. */
-export function planBatch(facts: BatchFacts, channels: Settings["channels"]): Plan {
+export function planBatch(facts: BatchFacts, settings: Pick<Settings, "channels" | "sandbox">): Plan {
   const { now } = facts;
+  const { channels } = settings;
+  const sandbox = sandboxOf(settings.sandbox, facts.sandboxed ?? false);
   const newId = idSequence();
   const verdicts: Verdict[] = [];
   const planned = new Map<string, { send: SendRow; deliveries: DeliveryRow[]; windows: OwnedWindow[] }>();
@@ -50,6 +62,12 @@ export function planBatch(facts: BatchFacts, channels: Settings["channels"]): Pl
     if (suppressions.size === 0) return [];
     const found = Object.values(hashes).flatMap((own) => own.flatMap((hash) => suppressions.get(hash) ?? []));
     return found.filter((it) => it.tenant === "" || it.tenant === tenant);
+  }
+
+  function sandboxedOf({ event, profile, recipient }: Candidate): Suppression[] {
+    return event.channels.flatMap((channel) =>
+      listSandboxed(sandbox, channel, orRecipientId(listAddresses(profile, channel), recipient)),
+    );
   }
 
   function open(candidate: Candidate, window: Window): OwnedWindow {
@@ -100,7 +118,7 @@ export function planBatch(facts: BatchFacts, channels: Settings["channels"]): Pl
     const decision = decide(candidate, {
       now,
       serves: (channel) => hasProvider(channels[channel], candidate.tenantSettings),
-      suppressions: suppressionsOf(candidate),
+      suppressions: sandbox ? [...suppressionsOf(candidate), ...sandboxedOf(candidate)] : suppressionsOf(candidate),
       windows: (scope) => windows.get(joined(tenant, candidate.recipient, scope)) ?? [],
     });
     if (decision.kind === "repeat") {
@@ -112,7 +130,7 @@ export function planBatch(facts: BatchFacts, channels: Settings["channels"]): Pl
     const starts: Start[] = [
       ...decision.direct.map((timing) => expiredIfLate(startOf(timing, decision.direct, candidate, now), now)),
       ...(decision.digest?.timings ?? []).map(({ channel }): Start => ({ channel, state: "digested", reason: null })),
-      ...decision.stopped,
+      ...ranked(decision, candidate),
     ];
     // A revival keeps its deliveries' ids, so that hooks and operators go on naming the same rows.
     const idOf = (channel: string): string =>

@@ -1,4 +1,5 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
+import { type Channel, channelOf } from "../channels/index.ts";
 import type { Definition } from "../definitions/notification.ts";
 import { scopeOf } from "./permission.ts";
 
@@ -6,6 +7,8 @@ export interface Unsubscription {
   tenant: string;
   recipient: string;
   scope: string;
+  /** Of the email address that the link was sent to, whose record it outlasts. Older links have none. */
+  mark?: string | undefined;
 }
 
 export const UNSUBSCRIBE_PATH = "/v1/unsubscribe";
@@ -13,6 +16,11 @@ export const UNSUBSCRIBE_PATH = "/v1/unsubscribe";
 /** What a notification's link turns off: its category, or itself if it has none. */
 export function unsubscribeScope({ id, category }: Pick<Definition, "id" | "category">): string {
   return scopeOf(category ? { category } : { notification: id });
+}
+
+/** The link acts for its recipient, so it must not reach anyone who is copied in. */
+export function hasUnsubscribeLink({ required, channels }: Definition, channel: Channel): boolean {
+  return !required && !channelOf(channel).copies?.some((field) => channels[channel]?.[field]);
 }
 
 function sign(secret: string, body: string): string {
@@ -35,7 +43,9 @@ function unpack(bytes: Buffer): string {
 
 /** The token never expires: a link in an old message must still work. */
 export function unsubscribeUrl(publicUrl: string, secret: string, link: Unsubscription): string {
-  const body = pack(JSON.stringify([link.tenant, link.recipient, link.scope])).toString("base64url");
+  const body = pack(JSON.stringify([link.tenant, link.recipient, link.scope].concat(link.mark ?? []))).toString(
+    "base64url",
+  );
   return `${publicUrl}${UNSUBSCRIBE_PATH}?token=${body}.${sign(secret, body)}`;
 }
 
@@ -46,6 +56,11 @@ export function readUnsubscribeToken(secret: string, folded: string): Unsubscrip
   const given = Buffer.from(token);
   const expected = Buffer.from(`${body}.${sign(secret, body)}`);
   if (given.length !== expected.length || !timingSafeEqual(given, expected)) return undefined;
-  const [tenant, recipient, scope] = JSON.parse(unpack(Buffer.from(body, "base64url"))) as [string, string, string];
-  return { tenant, recipient, scope };
+  const [tenant, recipient, scope, mark] = JSON.parse(unpack(Buffer.from(body, "base64url"))) as [
+    string,
+    string,
+    string,
+    string?,
+  ];
+  return { tenant, recipient, scope, mark };
 }

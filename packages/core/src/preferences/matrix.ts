@@ -2,7 +2,7 @@ import type { AddressHashes } from "../channels/addresses.ts";
 import { type Channel, isChannel } from "../channels/index.ts";
 import { labelFromId, readLabel } from "../definitions/label.ts";
 import { findBadAddress } from "../policy/obstacles.ts";
-import type { Preference, StoredChoice, Suppression } from "../policy/permission.ts";
+import type { StoredChoice, Suppression } from "../policy/permission.ts";
 import { ALL, covers, listDeciding, listOptOuts, PROMOTIONAL } from "../policy/permission.ts";
 import { unsubscribeScope } from "../policy/unsubscribe.ts";
 import { groupBy } from "../values/index.ts";
@@ -106,10 +106,11 @@ function findUnreachable(item: MenuItem, channel: Channel, reader: Reader): "no_
 export const isReachable = (item: MenuItem, channel: Channel, reader: Reader): boolean =>
   item.channels.includes(channel) && !findUnreachable(item, channel, reader);
 
-function readChoices(items: MenuItem[], channel: Channel, preferences: readonly Preference[]): State {
+function readChoices(items: MenuItem[], channel: Channel, reader: Reader): State {
+  const { preferences } = reader;
   const optOuts = items.map((item) => listOptOuts(item, channel, preferences));
   const stopped = optOuts.filter((it) => it.length > 0).length;
-  if (stopped === 0) {
+  if (stopped === 0 && items.every((item) => isReachable(item, channel, reader))) {
     const chose = items.some((item) => listDeciding(item, channel, preferences).some((it) => !it.isDefault));
     return { enabled: true, reason: chose ? "chosen" : "default" };
   }
@@ -132,11 +133,13 @@ const NOTES: Partial<Record<MatrixCell["reason"], keyof Wording>> = {
 function buildCell(group: Group, channel: Channel, reader: Reader, words: Wording): MatrixCell {
   const items = group.items.filter((it) => it.channels.includes(channel));
   const optional = items.filter((it) => !it.required);
-  // The items of either kind share an address and its suppressions, so one speaks for all.
-  const unreachable = findUnreachable((optional[0] ?? items[0]) as MenuItem, channel, reader);
+  // A complaint may stop only some of them, so the cell is closed only if none that it is about can arrive.
+  const concerned = optional.length > 0 ? optional : items;
+  const reachable = concerned.find((item) => isReachable(item, channel, reader));
+  const unreachable = reachable ? undefined : findUnreachable(concerned[0] as MenuItem, channel, reader);
   const changeable = !unreachable && optional.length > 0;
   const fixed: State = { enabled: !unreachable, reason: unreachable ?? "required" };
-  const { enabled, reason } = changeable ? readChoices(optional, channel, reader.preferences) : fixed;
+  const { enabled, reason } = changeable ? readChoices(optional, channel, reader) : fixed;
   const someStillGo = !enabled && items.some((it) => it.required && isReachable(it, channel, reader));
   const notes = [NOTES[reason], someStillGo && ("requiredStillSent" as const)].flatMap((key) =>
     key ? words[key] : [],

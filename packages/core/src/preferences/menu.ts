@@ -14,8 +14,8 @@ export interface Menu extends Pick<Settings, "categories" | "preferenceWording" 
 }
 
 export function menuOf({ notifications, categories, preferenceWording, defaultLocale }: Settings): Menu {
-  const items = [...notifications.values()].map(({ id, category, kind, required, label, channelOrder }) => {
-    return { id, category, kind, required, label, channels: channelOrder };
+  const items = [...notifications.values()].map(({ id, category, kind, required, isCode, label, channelOrder }) => {
+    return { id, category, kind, required, isCode, label, channels: channelOrder };
   });
   return { notifications: items, categories, preferenceWording, defaultLocale };
 }

@@ -105,7 +105,7 @@ export function canStop(groups: readonly Group[], target: Target, choices: Choic
 
 /** Takes back a stop, whose rows share a number. Under some other opt-out that would turn nothing on, and is not done. */
 export function planResume(groups: readonly Group[], target: Target, choices: Choices): Changes {
-  const optOuts = choices.filter((it) => !it.isDefault && !it.enabled && it.channel === target);
+  const optOuts = choices.filter((it) => !it.isDefault && !it.ofAddress && !it.enabled && it.channel === target);
   const stop = optOuts.find((it) => it.scope === PROMOTIONAL);
   const undo = optOuts.filter(
     (it) => it === stop || (it.seq === stop?.seq && groups.some(({ scope }) => scope === it.scope)),

@@ -4,6 +4,7 @@ import type { TemplateRecipient } from "../definitions/notification-types.ts";
 import type { Profile } from "../definitions/recipient.ts";
 import type { TenantSettings } from "../definitions/tenant.ts";
 import { withLiquidView } from "../payloads/views.ts";
+import { hasUnsubscribeLink } from "../policy/unsubscribe.ts";
 import { messageOf, parse } from "../values/index.ts";
 import { type CompiledChannel, LoadFailed, type TemplateVariables, type Variant } from "./compile.ts";
 import { READER } from "./filters/reader.ts";
@@ -67,7 +68,9 @@ function variablesForReader(variant: Variant, input: RenderInput): TemplateVaria
 }
 
 /** Throws if a template does, or if its result does not pass the field's schema. */
-export async function renderContent(channel: Channel, variant: Variant, input: RenderInput): Promise<Content> {
+export async function renderContent(channel: Channel, variant: Variant, given: RenderInput): Promise<Content> {
+  const keepsLink = !given.unsubscribeUrl || hasUnsubscribeLink(given.definition, channel);
+  const input = keepsLink ? given : { ...given, unsubscribeUrl: undefined };
   const { fields, content } = channelOf(channel);
   const rendered: Record<string, string> = {};
   let variables: TemplateVariables | undefined;

@@ -1,12 +1,12 @@
-import { channelOf, HOUR, isChannel, MINUTE, SECOND, type Settings } from "@postrider/core";
+import { channelOf, HOUR, isChannel, MINUTE, messageOf, SECOND, type Settings } from "@postrider/core";
 import type { Runtime } from "@postrider/runtime";
-import type { SendUnderReview } from "@postrider/store";
 import {
   eraseContent,
   foldHistory,
+  listTidySteps,
   lockSendsDueForReview,
-  removeLeftovers,
   removeSends,
+  type SendUnderReview,
   scheduleReviews,
 } from "@postrider/store";
 
@@ -55,7 +55,16 @@ export function reviewSends({ db, settings }: Runtime): Promise<boolean> {
   });
 }
 
-export async function tidy({ db, settings }: Runtime): Promise<boolean> {
+/** Each step commits by itself, so one that fails keeps no other table from being tidied. */
+export async function tidy({ db, settings, log }: Runtime): Promise<boolean> {
   await foldHistory(db);
-  return db.byIndex.transaction((tx) => removeLeftovers(tx, settings, BATCH));
+  let more = false;
+  for (const step of listTidySteps(db.byIndex, settings, BATCH)) {
+    try {
+      more = (await step()) || more;
+    } catch (error) {
+      log.warn({ loop: "tidy", error: messageOf(error) }, "a step failed, and will be tried again");
+    }
+  }
+  return more;
 }

@@ -62,7 +62,7 @@ export async function planEvents(
   });
   for (const error of locked.values()) onMissingKey(error);
   if (locked.size === rows.length) return undefined;
-  const plan = planBatch(facts, settings.channels);
+  const plan = planBatch(facts, settings);
 
   const holders = new Map<string | null, number>();
   for (const { eventId } of plan.sends) holders.set(eventId, (holders.get(eventId) ?? 0) + 1);

@@ -6,7 +6,7 @@ import { cleanDetail } from "../detail.ts";
 export const maybeText = z.string().optional().catch(undefined);
 
 /** What a report says, apart from which message it is about. */
-export type News = Pick<Report, "addresses" | "status" | "suppress" | "resume" | "detail">;
+export type News = Pick<Report, "addresses" | "status" | "suppress" | "unsubscribe" | "resume" | "detail">;
 
 export function suppressing(address: string | undefined, reason: NonNullable<Report["suppress"]>["reason"]): News {
   return address ? { suppress: { address: storable(address), reason } } : {};
@@ -20,6 +20,8 @@ export function concerning(named: readonly (string | undefined)[], news: News): 
 
 /** Only a message that arrived can be marked as spam. */
 export const complained = (address?: string): News => ({ status: "delivered", ...suppressing(address, "complaint") });
+
+export const unsubscribed = (address?: string): News => (address ? { unsubscribe: storable(address) } : {});
 
 /** `deadAddress` is given when the address will never take a message. */
 export function bounced(detail: string | undefined, deadAddress?: string): News {

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { header } from "../http/replies.ts";
 import { ID_FIELD } from "../message.ts";
 import { readBody, required, sameSecret, unauthorized } from "./checks.ts";
-import { bounced, complained, concerning, maybeText, type News, reportOf } from "./news.ts";
+import { bounced, complained, concerning, maybeText, type News, reportOf, suppressing, unsubscribed } from "./news.ts";
 
 export const metadataSchema = z.object({ [ID_FIELD]: maybeText }).nullish();
 
@@ -17,6 +17,9 @@ const recordSchema = z.object({
   Recipient: maybeText,
   Details: maybeText,
   Description: maybeText,
+  ChangedAt: maybeText,
+  SuppressSending: z.boolean().catch(false),
+  SuppressionReason: maybeText,
 });
 
 const DEAD_ADDRESS = new Set(["HardBounce", "BadEmailAddress"]);
@@ -46,7 +49,9 @@ export function readPostmarkReports(request: ReportRequest, webhookSecret: strin
   const news = newsOf(record);
   const ids = { deliveryId: record.Metadata?.[ID_FIELD], providerMessageId: record.MessageID };
   const address = record.Recipient ?? record.Email;
-  const reportId = fingerprint(JSON.stringify([record.RecordType, record.MessageID, record.Type, address]));
+  const reportId = fingerprint(
+    JSON.stringify([record.RecordType, record.MessageID, record.Type ?? record.ChangedAt, address]),
+  );
   return news ? [reportOf({ reportId, ...ids }, concerning([address], news))] : [];
 }
 
@@ -54,7 +59,19 @@ function newsOf(record: z.output<typeof recordSchema>): News | undefined {
   const { RecordType, Type = "", Email, Details, Description } = record;
   if (RecordType === "Delivery") return { status: "delivered" };
   if (RecordType === "SpamComplaint" || Type === "SpamComplaint") return complained(Email);
+  if (RecordType === "SubscriptionChange") return subscriptionNews(record);
   if (RecordType !== "Bounce") return undefined;
   if (NOT_A_FAILURE.has(Type)) return { status: "accepted" };
   return bounced(Details || Description, DEAD_ADDRESS.has(Type) ? Email : undefined);
+}
+
+/** An address has joined or left a stream's own list. Taking it off that list is not its owner's consent. */
+function subscriptionNews({
+  SuppressSending,
+  SuppressionReason,
+  Recipient,
+}: z.output<typeof recordSchema>): News | undefined {
+  if (!SuppressSending) return undefined;
+  if (SuppressionReason === "HardBounce") return suppressing(Recipient, "hard_bounce");
+  return SuppressionReason === "SpamComplaint" ? suppressing(Recipient, "complaint") : unsubscribed(Recipient);
 }

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { header } from "../http/replies.ts";
 import { ID_FIELD } from "../message.ts";
 import { readBody, required, requireFresh, requireSigned } from "./checks.ts";
-import { bounced, complained, concerning, maybeText, type News, reportOf } from "./news.ts";
+import { bounced, complained, concerning, maybeText, type News, reportOf, unsubscribed } from "./news.ts";
 
 /** SendGrid redelivers for a day, and does not say whether it signs afresh. */
 const REDELIVERY_MS = DAY;
@@ -47,6 +47,9 @@ function newsOf({ event, email, type, reason }: z.output<typeof eventSchema>): N
       return { status: "delivered" };
     case "spamreport":
       return complained(email);
+    case "unsubscribe":
+    case "group_unsubscribe":
+      return unsubscribed(email);
     case "bounce":
       // The other type is "blocked", which is about the sender's reputation and not the address.
       return bounced(reason, type === "bounce" ? email : undefined);

@@ -2,6 +2,10 @@ import { initial } from "./0001-initial.ts";
 import { publish } from "./0002-publish.ts";
 import { history } from "./0003-history.ts";
 import { namedStates } from "./0004-named-states.ts";
+import { sandbox } from "./0005-sandbox.ts";
+import { tenantIndexes } from "./0006-tenant-indexes.ts";
+import { consent } from "./0007-consent.ts";
+import { requireTenant } from "./0008-require-tenant.ts";
 
 export interface Migration {
   version: number;
@@ -17,4 +21,8 @@ export const MIGRATIONS: readonly Migration[] = [
   { version: 2, name: "publish", breaking: true, sql: publish },
   { version: 3, name: "history", breaking: false, sql: history },
   { version: 4, name: "named states", breaking: true, sql: namedStates },
+  { version: 5, name: "sandbox", breaking: false, sql: sandbox },
+  { version: 6, name: "tenant indexes", breaking: false, sql: tenantIndexes },
+  { version: 7, name: "consent", breaking: false, sql: consent },
+  { version: 8, name: "require tenant", breaking: false, sql: requireTenant },
 ];

@@ -1,13 +1,15 @@
 import { randomBytes } from "node:crypto";
-import { PostriderError } from "@postrider/core";
+import { invalidInput, PostriderError } from "@postrider/core";
 import { sql } from "drizzle-orm";
 import { only, type Queryable } from "../connection/db.ts";
+import { dropSecrets } from "../encryption/drop-secrets.ts";
+import { addAudit } from "../queries/fleet.ts";
 import { addPause } from "../queries/holds.ts";
 import { installation, migration } from "../schema/index.ts";
 import { pick, result, statement } from "../sql/statement.ts";
 import { MIGRATIONS } from "./index.ts";
 
-export type Installation = Omit<typeof installation.$inferSelect, "singleton">;
+export type Installation = Omit<typeof installation.$inferSelect, "singleton" | "tokenSecret">;
 export type Stamp = Pick<Installation, "environment" | "backend">;
 
 type AppliedMigration = typeof migration.$inferSelect;
@@ -19,7 +21,9 @@ export async function listAppliedMigrations(db: Queryable): Promise<AppliedMigra
 }
 
 async function findInstallation(db: Queryable): Promise<Installation | undefined> {
-  return (await db.select(pick(installation, "id", "environment", "backend", "secret")).from(installation))[0];
+  return (
+    await db.select(pick(installation, "id", "environment", "backend", "secret", "sandboxed")).from(installation)
+  )[0];
 }
 
 const RUN_MIGRATE = "Run `postrider migrate`.";
@@ -39,7 +43,7 @@ function refuseOtherEnvironment(found: Installation, environment: string): void 
   if (found.environment === environment) return;
   refuse(
     `This database belongs to "${found.environment}", but POSTRIDER_ENV is "${environment}".`,
-    "If it is a restored copy, run `postrider migrate --adopt`; its backlog will be paused.",
+    "If it is a restored copy, run `postrider migrate --adopt`; it will be paused, and in the sandbox.",
   );
 }
 
@@ -75,6 +79,10 @@ export interface MigrateOptions extends Stamp {
   actor: string;
   /** Takes over another environment's database. */
   adopt?: boolean | undefined;
+  /** Takes it out of the sandbox, or with `adopt` keeps it out. */
+  live?: boolean | undefined;
+  /** With `adopt`, deletes what is encrypted. */
+  dropSecrets?: boolean | undefined;
   switchQueue?: boolean | undefined;
 }
 
@@ -86,11 +94,21 @@ export async function writeStamp(tx: Queryable, options: MigrateOptions): Promis
   if (found && !options.adopt) refuseOtherEnvironment(found, environment);
   const adopted = found !== undefined && found.environment !== environment;
   if (found && !adopted && !options.switchQueue) refuseOtherBackend(found, backend);
-  // An adopted copy gets a new id and secret, so it shares neither Redis keys nor unsubscribe links with its source.
+  // An adopted copy gets a new id and secrets, so it shares no Redis keys, unsubscribe links or tokens with its source.
   const fresh = { id: randomBytes(6).toString("hex"), secret: randomBytes(32).toString("hex") };
   const { id, secret } = found && !adopted ? found : fresh;
-  const stamped = { id, environment, backend, secret };
-  await tx.insert(installation).values(stamped).onConflictDoUpdate({ target: installation.singleton, set: stamped });
+  const isCopy = adopted || (found?.sandboxed ?? false);
+  const stamped = { id, environment, backend, secret, sandboxed: isCopy && !options.live };
+  const set = adopted ? { ...stamped, tokenSecret: null } : stamped;
+  await tx.insert(installation).values(stamped).onConflictDoUpdate({ target: installation.singleton, set });
   if (adopted) await addPause(tx, { actor: `${options.actor} (migrate --adopt)` });
+  if (found?.sandboxed && options.live)
+    await addAudit(tx, { actor: options.actor, action: "left the sandbox", selection: {}, affected: 1 });
+  if (options.dropSecrets && !(options.adopt && isCopy))
+    throw invalidInput(
+      `--drop-secrets is for a copy of another environment's database, and this one already belongs to "${environment}". Nothing was changed.`,
+      "Set POSTRIDER_ENV to the copy's name, such as staging, and pass --adopt too.",
+    );
+  if (options.dropSecrets) await dropSecrets(tx);
   return { adopted, installation: stamped };
 }

@@ -2,8 +2,18 @@ import type { SendRef } from "@postrider/core";
 import { and, eq, not, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/pg-core";
 import type { Queryable } from "../connection/db.ts";
-import { audit, cancellation, delivery, IS_UNUSUAL, NOW, note, send } from "../schema/index.ts";
-import { exists, inStage, isAny, matching } from "../sql/expressions.ts";
+import {
+  AUDITED_TENANT,
+  audit,
+  cancellation,
+  delivery,
+  IS_UNUSUAL,
+  MAY_NAME_A_PERSON,
+  NOW,
+  note,
+  send,
+} from "../schema/index.ts";
+import { exists, inStage, isAny, isRecipient, matching } from "../sql/expressions.ts";
 import { recordset } from "../sql/recordset.ts";
 import { insertInto, pick } from "../sql/statement.ts";
 import type { KeySearch } from "./outbox.ts";
@@ -36,18 +46,25 @@ export function covers(row: Covered): SQL {
 }
 
 /**
- * Null if it is not cancelled, empty if it is for everyone, and otherwise its recipient. It costs no probe while nothing
- * is cancelled, and one while only keys are. It avoids `exists` for a row, which Postgres may answer by hashing the table.
+ * Null if it is not cancelled, empty if it is for everyone, and otherwise its recipient. Each kind of marker has a probe
+ * of its own, which is made only while there is such a marker, and finds no other tenant's. It avoids `exists` for a row,
+ * which Postgres may answer by hashing the table.
  */
 export function cancelledFor(row: Covered): SQL<string | null> {
+  const ifAny = (kind: SQL, where: SQL): SQL => sql`case when ${exists(sql`${cancellation} where ${kind}`)}
+    then (select ${cancellation.recipient} from ${cancellation} where ${where} limit 1) end`;
   const usual = matching(cancellation, {
     recipient: sql`''`,
     ...pick(row, "idempotencyKey", "tenant", "notification"),
   });
-  return sql`case when not ${exists(sql`${cancellation}`)} then null
-    when ${exists(sql`${cancellation} where ${IS_UNUSUAL}`)}
-      then (select min(found.recipient) from (select ${cancellation.recipient} from ${cancellation} where ${covers(row)} offset 0) found)
-    else (select ${cancellation.recipient} from ${cancellation} where ${usual}) end`;
+  // As a test and not a condition, so that Postgres does not try all sixteen of its combinations in the primary key.
+  const covering = sql`${IS_UNUSUAL} and (${covers(row)}) is true`;
+  const forOne = matching(cancellation, pick(row, "recipient", "tenant"));
+  const forAll = sql`${cancellation.recipient} = '' and ${cancellation.tenant} = any (array[${row.tenant}, ''])`;
+  return sql`coalesce(
+    ${ifAny(sql`${cancellation.idempotencyKey} > ''`, usual)},
+    ${ifAny(sql`${IS_UNUSUAL} and ${cancellation.recipient} = ''`, sql`${forAll} and ${covering}`)},
+    ${ifAny(sql`${IS_UNUSUAL} and ${cancellation.recipient} > ''`, sql`${forOne} and ${covering}`)})`;
 }
 
 export function isCancelled(row: Covered): SQL<boolean> {
@@ -58,12 +75,24 @@ const isWithin = (row: Record<keyof SendRef, SQLWrapper>, ...fields: (keyof Send
   and(...fields.map((field) => sql`${cancellation[field]} in ('', ${row[field]})`));
 const IS_ITS_SEND = isWithin(send, "tenant", "notification", "recipient");
 
+const MAY_STILL_GO = sql`${IS_ITS_SEND} and ${send.publishedAt} <= ${cancellation.at}`;
+const OPEN_STAGES = ["later", "ready", "in_flight", "dead", "uncertain"] as const;
+
 /** Whether a marker still has a use. One with no key is of use only while something that it covers can still go. */
-export const HAS_A_SEND = sql<boolean>`(case when ${cancellation.idempotencyKey} <> ''
-  then (select true from ${send} where ${eq(send.idempotencyKey, cancellation.idempotencyKey)} and ${IS_ITS_SEND} limit 1)
-  else (select true from ${delivery} join ${send} on ${send.id} = ${delivery.sendId}
+export const HAS_A_SEND = sql<boolean>`(case
+  when ${cancellation.idempotencyKey} <> '' then
+    (select true from ${send} where ${eq(send.idempotencyKey, cancellation.idempotencyKey)} and ${IS_ITS_SEND} limit 1)
+  when ${cancellation.recipient} <> '' then
+    (select true from ${send} where ${isRecipient(send.recipient, sql`${cancellation.recipient} collate "POSIX"`)} and ${MAY_STILL_GO}
+      and (select true from ${delivery} where ${eq(delivery.sendId, send.id)} and (${inStage(...OPEN_STAGES)}) is true limit 1)
+    limit 1)
+  else
+    (select true from ${delivery}
     where (${inStage("later")} or ${inStage("ready")} or ${inStage("in_flight")} or ${inStage("dead", "uncertain")})
-      and ${IS_ITS_SEND} and ${send.publishedAt} <= ${cancellation.at} limit 1) end is not null)`;
+      and ${cancellation.tenant} in ('', ${delivery.tenant}) and ${cancellation.notification} in ('', ${delivery.notification})
+      and (select ${MAY_STILL_GO} from ${send} where ${eq(send.id, delivery.sendId)})
+    limit 1)
+  end is not null)`;
 
 /** Cancelling again with no key also covers what was published in between. */
 export async function markCancelled(db: Queryable, selection: Selection, actor: string): Promise<void> {
@@ -80,7 +109,7 @@ async function unnameInAudit(tx: Queryable, tenant: string, where: SQL): Promise
   await tx
     .update(audit)
     .set({ selection: sql`(${audit.selection} - 'recipient' - 'idempotencyKey') || '{"erased": true}'` })
-    .where(sql`coalesce(${audit.selection} ->> 'tenant', ${tenant}) = ${tenant} and (${where})`);
+    .where(sql`${MAY_NAME_A_PERSON} and ${AUDITED_TENANT} in ('', ${tenant}) and (${where})`);
 }
 
 const freed = recordset("freed", pick(cancellation, "notification", "idempotencyKey"));
@@ -111,7 +140,7 @@ export async function forgetRecipientInRecords(tx: Queryable, tenant: string, id
   await unnameInAudit(tx, tenant, sql`${audit.selection} ->> 'recipient' = ${id} or ${inKey}`);
 }
 
-export type Cancellation = Omit<typeof cancellation.$inferSelect, "idempotencyKey" | "recipient">;
+export type Cancellation = Omit<typeof cancellation.$inferSelect, "idempotencyKey" | "recipient" | "reviewAt">;
 
 /** The cancellations of a key that has no send to show them on. One for every tenant or notification has "*" there. */
 export async function listIdleCancellations(db: Queryable, search: KeySearch): Promise<Cancellation[]> {

@@ -6,6 +6,7 @@ import { delivery, NOW, send } from "../schema/index.ts";
 import { countOf, inStage, isAny, matching } from "../sql/expressions.ts";
 import { pick, type RowOf, result, statement } from "../sql/statement.ts";
 import { iso } from "../sql/time.ts";
+import { isCancelled } from "./cancellations.ts";
 import { causeOf } from "./causes.ts";
 import { type DeliveryView, listDeliveries } from "./deliveries.ts";
 
@@ -85,7 +86,8 @@ const CENSUS = {
   asOf: sql<string>`to_json(${NOW}) #>> '{}'`,
   matched: countOf(),
   erased: countOf(sql`${send.erased}`),
-  expired: countOf(and(eq(delivery.reason, "expired"), not(send.erased))),
+  cancelled: countOf(and(not(send.erased), isCancelled(send))),
+  expired: countOf(and(eq(delivery.reason, "expired"), not(send.erased), not(isCancelled(send)))),
 };
 
 export function countFailed(db: Queryable, like: Filters): Promise<RowOf<typeof CENSUS>> {

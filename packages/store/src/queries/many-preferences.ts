@@ -5,23 +5,28 @@ import { preference } from "../schema/index.ts";
 import { isAny, matching } from "../sql/expressions.ts";
 import { recordset } from "../sql/recordset.ts";
 import { insertInto, pick, result, statement } from "../sql/statement.ts";
+import { type Marked, optOutAddresses, releaseAddresses } from "./address-opt-outs.ts";
 import { IMPORTED, nextSeq, ON_OPT_OUT, onOptIn, type PreferenceKey } from "./preferences.ts";
 
 export interface NewChoice extends Omit<PreferenceKey, "tenant"> {
   /** Null forgets the choice. */
   enabled: boolean | null;
   override: boolean;
+  /** For an import's opt-out: the addresses that it holds for under any id. */
+  addresses?: readonly Marked[] | undefined;
 }
 
 type Step = (tx: Queryable, tenant: string, choices: readonly NewChoice[]) => Promise<unknown>;
 
-const given = recordset("given", pick(preference, "recipient", "scope", "channel"));
+const given = recordset("given", { ...pick(preference, "recipient", "scope", "channel"), override: "boolean" });
 /** In one order, so that two calls wait for each other and do not deadlock. */
 const FROM_GIVEN = sql`from ${given} order by ${given.recipient}`;
 
 function insert(tenant: string, enabled: boolean, isNumbered: boolean): SQL {
   const seq = isNumbered ? nextSeq({ tenant, recipient: given.recipient }) : sql`0`;
-  return sql`${insertInto(preference, { tenant, enabled: sql.raw(String(enabled)), seq, ...given.fields })} ${FROM_GIVEN}`;
+  const { override, ...key } = given.fields;
+  const byRecipient = enabled ? sql`false` : override;
+  return sql`${insertInto(preference, { tenant, enabled: sql.raw(String(enabled)), seq, byRecipient, ...key })} ${FROM_GIVEN}`;
 }
 
 const optOut: Step = (tx, tenant, choices) =>
@@ -76,6 +81,11 @@ export async function chooseMany(tx: Queryable, tenant: string, choices: readonl
   for (const round of inRounds(choices)) {
     for (const [kind, alike] of groupBy(round, kindOf)) await STEPS[kind as keyof typeof STEPS](tx, tenant, alike);
   }
+  await releaseAddresses(
+    tx,
+    tenant,
+    choices.flatMap((it) => (it.enabled === false ? [] : it.recipient)),
+  );
 }
 
 const noteOf = (choice: NewChoice): NewChoice => ({ ...choice, scope: IMPORTED + choice.scope });
@@ -99,12 +109,12 @@ export async function importOptOuts(tx: Queryable, tenant: string, choices: read
       given.bind(refusals.map(noteOf)),
     );
     const fresh = new Set(noted.map((it) => it.recipient));
-    if (fresh.size > 0)
-      await optOut(
-        tx,
-        tenant,
-        refusals.filter((it) => fresh.has(it.recipient)),
-      );
+    const news = refusals.filter((it) => fresh.has(it.recipient));
+    if (news.length > 0) await optOut(tx, tenant, news);
+    await optOutAddresses(
+      tx,
+      news.map(({ recipient, scope, channel, addresses = [] }) => ({ tenant, recipient, scope, channel, addresses })),
+    );
     stored += fresh.size;
   }
   return stored;

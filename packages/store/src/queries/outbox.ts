@@ -1,4 +1,12 @@
-import { DecryptionError, type Envelope, HOUR, NO_RECIPIENT, settlementOf } from "@postrider/core";
+import {
+  DecryptionError,
+  type Envelope,
+  HOUR,
+  invalidInput,
+  NO_RECIPIENT,
+  settlementOf,
+  TENANT_REQUIRED,
+} from "@postrider/core";
 import { type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { only, type Queryable } from "../connection/db.ts";
 import { throwWithoutValues } from "../connection/driver-errors.ts";
@@ -20,11 +28,19 @@ function publishing(envelope: SQL, settlement: SQL): SQL<string> {
 // Through `text`, because drivers disagree on whether a JSON parameter is already encoded.
 const json = input("json", "text::jsonb");
 const PUBLISH_ONE = statement`select ${result({ id: publishing(json, input("settlement", "text")) })}`;
+/** For an event with no tenant. If the running config requires one, the function then returns null in place of an error. */
+const PUBLISH_UNNAMED = statement`select ${result({
+  id: sql<string | null>`case when set_config('postrider.null_if_tenant_required', 'on', true) is not null
+    then ${publishing(json, input("settlement", "text"))} end`,
+})}`;
 const PUBLISH_EACH = statement`select ${result({ id: publishing(sql`pair -> 0`, sql`pair ->> 1`) })} from jsonb_array_elements(${json}) pair`;
 
 export async function appendEvent(db: Queryable, envelope: Envelope): Promise<string> {
   const inputs = { json: JSON.stringify(envelope), settlement: settlementOf(envelope) ?? "" };
-  return (await only(db.run(PUBLISH_ONE, inputs)).catch(throwWithoutValues)).id;
+  const publish = envelope.tenant ? PUBLISH_ONE : PUBLISH_UNNAMED;
+  const { id } = await only(db.run(publish, inputs)).catch(throwWithoutValues);
+  if (id === null) throw invalidInput(TENANT_REQUIRED);
+  return id;
 }
 
 /** Returns the events' ids, in order. */

@@ -1,11 +1,15 @@
+import { randomBytes } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import { type Channel, type OwnSummary, ownRateKey } from "@postrider/core";
 import { and, like, sql } from "drizzle-orm";
 import type { Queryable } from "../connection/db.ts";
 import { prepareToStoreSecrets } from "../encryption/needed-keys.ts";
+import { tryDecrypt } from "../encryption/values.ts";
 import { failureRun, hold, lift, tenantProvider, tenant as tenants } from "../schema/index.ts";
 import { jsonValue, matching } from "../sql/expressions.ts";
 import { pick } from "../sql/statement.ts";
 import { forgetBookings } from "./rates.ts";
+import { findTenant, upsertTenant } from "./tenants.ts";
 
 export interface Account {
   tenant: string;
@@ -30,26 +34,45 @@ async function startAfresh(tx: Queryable, { channel, tenant }: Account): Promise
     values (${channel}, ${tenant}, '', '', 'infinity')`);
 }
 
+/** The version of the account that these very options are stored for. Another would not know what that one was sent. */
+async function findSameAccount(
+  tx: Queryable,
+  account: Account,
+  adapter: string,
+  options: object,
+): Promise<string | undefined> {
+  const stored = (await findTenant(tx, account.tenant))?.providers?.[account.channel];
+  const [row] = await tx.select(pick(tenantProvider, "options")).from(tenantProvider).where(isAccount(account));
+  const isSame =
+    row && isDeepStrictEqual(tryDecrypt(tx.keys, row.options, placeOf(account)), JSON.parse(JSON.stringify(options)));
+  return isSame && stored?.adapter === adapter ? stored.version : undefined;
+}
+
 /** Run it in a transaction. The tenant's row is written first, and its lock puts concurrent changes in order. */
 export async function putOwnProvider(
   tx: Queryable,
   account: Account,
-  summary: OwnSummary,
+  given: Omit<OwnSummary, "version">,
   options: object,
-): Promise<void> {
+): Promise<OwnSummary> {
   const { channel, tenant } = account;
   const refusal = await prepareToStoreSecrets(tx);
   if (refusal) throw refusal;
-  const secret = { version: summary.version, options: tx.keys.encrypt(options, placeOf(account)) };
-  const providers = { [channel]: summary };
-  const settings = sql`jsonb_set(${tenants.settings}, '{providers}', ${SUMMARIES} || ${jsonValue(providers)})`;
+  const encrypted = tx.keys.encrypt(options, placeOf(account));
+  await upsertTenant(tx, tenant, {});
+  const same = await findSameAccount(tx, account, given.adapter, options);
+  const summary = { ...given, version: same ?? randomBytes(12).toString("base64url") };
+  const settings = sql`jsonb_set(${tenants.settings}, '{providers}', ${SUMMARIES} || ${jsonValue({ [channel]: summary })})`;
   await tx
-    .insert(tenants)
-    .values({ id: tenant, settings: { providers } })
-    .onConflictDoUpdate({ target: tenants.id, set: { settings } });
-  await dropAccount(tx, account);
-  await tx.insert(tenantProvider).values({ channel, tenant, ...secret });
+    .update(tenants)
+    .set({ settings })
+    .where(matching(tenants, { id: tenant }));
+  if (!same) {
+    await dropAccount(tx, account);
+    await tx.insert(tenantProvider).values({ channel, tenant, version: summary.version, options: encrypted });
+  }
   await startAfresh(tx, account);
+  return summary;
 }
 
 /** Run it in a transaction. Says whether there was one. */

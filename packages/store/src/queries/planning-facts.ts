@@ -10,6 +10,7 @@ import { isAny, isIn, matching } from "../sql/expressions.ts";
 import { recordset } from "../sql/recordset.ts";
 import { jsonObject, jsonRows, lookUp, pick, result, statement } from "../sql/statement.ts";
 import { epochMs } from "../sql/time.ts";
+import { findAddressOptOuts, marksOf } from "./address-opt-outs.ts";
 import { cancelledFor } from "./cancellations.ts";
 import { preferencesOf } from "./preferences.ts";
 import { findSuppressions } from "./suppressions.ts";
@@ -98,7 +99,7 @@ export async function loadFacts(
   { lock = false, makeCandidates }: LoadOptions = {},
 ): Promise<BatchFacts & { /** Those cancelled for everyone. */ cancelledEvents: Set<string> }> {
   const tenantIds = addressed.map(({ event }) => event.tenant);
-  const { now, tenants } = await readClockAndTenants(db, tenantIds);
+  const { now, sandboxed, tenants } = await readClockAndTenants(db, tenantIds);
   const identities = addressed.map((one, index) => ({ index, publishedAt: one.event.publishedAt, ...sendRefOf(one) }));
   const found = await db.run(FIND_STORED, wanted.bind(identities));
   const revivable = found.flatMap(({ prior }) => (prior && isRevivable(prior.deliveries) ? [prior] : []));
@@ -119,9 +120,16 @@ export async function loadFacts(
     listHashAliases(profile, event.definition?.channelOrder ?? []),
   );
   const suppressions = await findSuppressions(db, hashes, aliases);
+  const optOutsAt = await findAddressOptOuts(
+    db,
+    candidates.map(({ hashes }) => marksOf(hashes)),
+  );
+  for (const [index, candidate] of candidates.entries())
+    candidate.preferences = candidate.preferences.concat(optOutsAt(index, sendRefOf(candidate)));
   const whole = found.flatMap(({ index, cancelled }) => (cancelled === "" && addressed[index]?.event.id) || []);
   return {
     now,
+    sandboxed,
     cancelledEvents: new Set(whole),
     candidates,
     suppressions,

@@ -5,6 +5,7 @@ import type { Queryable } from "../connection/db.ts";
 import { NOW, preference } from "../schema/index.ts";
 import { exists, lockId, matching } from "../sql/expressions.ts";
 import { assign, insertInto, jsonObject, jsonRows, pick } from "../sql/statement.ts";
+import { type Marked, NEXT_CHOICE, optOutAddresses, releaseAddresses } from "./address-opt-outs.ts";
 
 export type PreferenceKey = Pick<typeof preference.$inferSelect, "tenant" | "recipient" | "scope" | "channel">;
 
@@ -34,7 +35,7 @@ export function optOutsSince(owner: Owner, since: SQL): SQL<Preference[] | null>
 
 export function listChoices(db: Queryable, owner: Owner): Promise<StoredChoice[]> {
   const fields = { ...CHOICE, replaced: sql`${preference.replaced}::text`.mapWith(JSON.parse) };
-  const where = applyTo(owner);
+  const where = sql`${applyTo(owner)} and not starts_with(${preference.scope}, ${IMPORTED})`;
   return db.select(fields).from(preference).where(where).orderBy(CHOICE.isDefault, CHOICE.scope, CHOICE.channel);
 }
 
@@ -44,7 +45,7 @@ export const IMPORTED = "imported:";
 type ListedPreference = Omit<Preference, "seq"> & { override?: true };
 
 export async function listPreferences(db: Queryable, tenant: string, recipient: string): Promise<ListedPreference[]> {
-  const choices = (await listChoices(db, { tenant, recipient })).filter((it) => !it.scope.startsWith(IMPORTED));
+  const choices = await listChoices(db, { tenant, recipient });
   return choices.map(({ seq, replaced: _, ...it }) => (it.enabled && seq > 0 ? { ...it, override: true } : it));
 }
 
@@ -53,8 +54,10 @@ export async function listPreferences(db: Queryable, tenant: string, recipient: 
 
 const other = alias(preference, "other");
 
+/** The previous release counts within a recipient, and may run beside this one. */
 export function nextSeq({ tenant, recipient }: Owner): SQL {
-  return sql`(select coalesce(max(${other.seq}), 0) + 1 from ${preference} ${other} where ${matching(other, { tenant, recipient })})`;
+  return sql`(select greatest(${NEXT_CHOICE}, max(${other.seq}) + 1) from ${preference} ${other}
+    where ${matching(other, { tenant, recipient })})`;
 }
 
 const ON_CONFLICT = sql`on conflict on constraint preference_pkey do update set`;
@@ -63,12 +66,17 @@ const LATEST_SEQ = sql`greatest(${preference.seq}, excluded.seq)`;
 export function onOptIn(override: boolean): SQL {
   // Saying yes again must not take away an earlier override, and so stop messages.
   const seq = override ? LATEST_SEQ : sql`case when ${preference.enabled} then ${preference.seq} else 0 end`;
-  return sql`${ON_CONFLICT} ${assign(preference, { enabled: sql`true`, seq, replaced: sql`null`, changedAt: NOW })}`;
+  const set = { enabled: sql`true`, seq, replaced: sql`null`, byRecipient: sql`false`, changedAt: NOW };
+  return sql`${ON_CONFLICT} ${assign(preference, set)}
+    where ${override ? sql`true` : sql`${preference.enabled} or not ${preference.byRecipient}`}`;
 }
 
-export async function optIn(db: Queryable, key: PreferenceKey, { override = false }): Promise<void> {
-  await db.run(sql`${insertInto(preference, { enabled: sql`true`, seq: override ? nextSeq(key) : sql`0`, ...key })}
-    ${onOptIn(override)}`);
+/** False if the recipient's own opt-out stands in its place. */
+export async function optIn(db: Queryable, key: PreferenceKey, { override = false }): Promise<boolean> {
+  const row = { enabled: sql`true`, seq: override ? nextSeq(key) : sql`0`, ...key };
+  const stored = await db.run(sql`${insertInto(preference, row)} ${onOptIn(override)} returning 1`);
+  await releaseAddresses(db, key.tenant, [key.recipient]);
+  return stored.length > 0;
 }
 
 /** Two categories have nothing in common, and nor have two notifications or two channels. */
@@ -84,6 +92,7 @@ export const ON_OPT_OUT = sql`${ON_CONFLICT} ${assign(preference, {
   enabled: sql`false`,
   seq: sql`case when ${IS_REPEAT} then ${preference.seq} else ${LATEST_SEQ} end`,
   replaced: sql`case when ${IS_REPEAT} then ${preference.replaced} else ${jsonObject(pick(preference, "enabled", "seq"))}::jsonb end`,
+  byRecipient: sql`excluded.by_recipient or (${preference.byRecipient} and not ${preference.enabled})`,
   changedAt: NOW,
 })}`;
 
@@ -92,19 +101,39 @@ export async function optOut(
   db: Queryable,
   key: Omit<PreferenceKey, "scope">,
   scopes: readonly string[],
+  { byRecipient = false } = {},
 ): Promise<void> {
   const row = {
     ...pick(key, "tenant", "recipient", "channel"),
     scope: sql`given.scope`,
     enabled: sql`false`,
     seq: nextSeq(key),
+    byRecipient: sql`${byRecipient}::boolean`,
   };
   await db.run(sql`${insertInto(preference, row)} from unnest(${sql.param([...new Set(scopes)])}::text[]) given (scope) order by given.scope
     ${ON_OPT_OUT}`);
 }
 
+/** An opt-out by whoever reads these addresses, as through a link. It holds for the addresses too. Run it in a transaction. */
+export async function unsubscribeReader(
+  tx: Queryable,
+  key: Omit<PreferenceKey, "scope">,
+  scopes: readonly string[],
+  addresses: readonly Marked[],
+): Promise<void> {
+  await optOut(tx, key, scopes, { byRecipient: true });
+  await optOutAddresses(
+    tx,
+    scopes.map((scope) => ({ ...key, scope, addresses })),
+  );
+}
+
 /** Puts back what an opt-out took the place of. It does nothing if another choice has taken that one's place since. */
-export async function undoOptOutIfUnchanged(db: Queryable, owner: Owner, choice: StoredChoice): Promise<void> {
+export async function undoOptOutIfUnchanged(
+  db: Queryable,
+  owner: Record<keyof Owner, string>,
+  choice: StoredChoice,
+): Promise<void> {
   const key = { ...pick(owner, "tenant", "recipient"), ...pick(choice, "scope", "channel") };
   const isIt = sql`${matching(preference, key)} and not ${preference.enabled} and ${preference.seq} = ${choice.seq}`;
   if (!choice.replaced) await db.delete(preference).where(isIt);
@@ -113,6 +142,7 @@ export async function undoOptOutIfUnchanged(db: Queryable, owner: Owner, choice:
       .update(preference)
       .set({ replaced: null, changedAt: NOW, ...choice.replaced })
       .where(isIt);
+  await releaseAddresses(db, owner.tenant, [owner.recipient]);
 }
 
 /** For a change that is planned from the choices that it has read. */
@@ -122,4 +152,5 @@ export async function lockChoices(tx: Queryable, { tenant, recipient }: Record<k
 
 export async function clearPreference(db: Queryable, key: PreferenceKey): Promise<void> {
   await db.delete(preference).where(matching(preference, key));
+  await releaseAddresses(db, key.tenant, [key.recipient]);
 }

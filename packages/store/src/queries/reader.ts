@@ -2,8 +2,9 @@ import type { AddressHashes, Channel, Reader } from "@postrider/core";
 import { channelNames, hashesByChannel, listHashAliases, localeSchema, readProfile } from "@postrider/core";
 import { and, desc, eq, sql } from "drizzle-orm";
 import type { Queryable } from "../connection/db.ts";
-import { send } from "../schema/index.ts";
-import { isRecipient, verbatim } from "../sql/expressions.ts";
+import { recipient, send } from "../schema/index.ts";
+import { isRecipient, matching, verbatim } from "../sql/expressions.ts";
+import { findAddressOptOuts, type Marked, marksOf } from "./address-opt-outs.ts";
 import { listChoices } from "./preferences.ts";
 import { findRecipient } from "./recipients.ts";
 import { findSuppressions } from "./suppressions.ts";
@@ -28,9 +29,23 @@ async function findInline(db: Queryable, person: Person): Promise<{ hashes: Addr
   };
 }
 
-/** The queries go one after another, because `db` may be an application's transaction. */
-export async function findReader(db: Queryable, person: Person): Promise<Reader> {
-  const preferences = await listChoices(db, person);
+/** Their own addresses, stored or inline. It decrypts nothing, so it needs no key. */
+export async function findAddresses(db: Queryable, person: Person): Promise<Marked[]> {
+  const key = { tenant: person.tenant, id: person.recipient };
+  const [stored] = await db
+    .select({ hashes: verbatim(recipient.hashes) })
+    .from(recipient)
+    .where(matching(recipient, key));
+  return [...marksOf(stored?.hashes ?? {}), ...marksOf((await findInline(db, person)).hashes)];
+}
+
+/** The queries go one after another, because `db` may be an application's transaction. `also` are addresses that no record may show. */
+export async function findReader(
+  db: Queryable,
+  person: Person,
+  also: Marked[] = [],
+): Promise<Reader & { addresses: Marked[] }> {
+  const choices = await listChoices(db, person);
   const stored = await findRecipient(db, { tenant: person.tenant, id: person.recipient });
   const tenant = (await findTenant(db, person.tenant)) ?? {};
   const inline = await findInline(db, person);
@@ -42,8 +57,11 @@ export async function findReader(db: Queryable, person: Person): Promise<Reader>
   for (const channel of Object.keys(inline.hashes) as Channel[])
     hashes[channel] = [...(hashes[channel] ?? []), ...(inline.hashes[channel] ?? [])];
   const found = await findSuppressions(db, Object.values(hashes).flat(), listHashAliases(profile));
+  const addresses = [...marksOf(hashes), ...also];
+  const optOutsAt = await findAddressOptOuts(db, [addresses]);
   return {
-    preferences,
+    preferences: [...choices, ...optOutsAt(0, person)],
+    addresses,
     hashes,
     lacking: hasStoredAddress ? channelNames().filter((channel) => !hashes[channel]) : [],
     suppressions: found.filter((it) => it.tenant === "" || it.tenant === person.tenant),

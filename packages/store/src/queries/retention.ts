@@ -1,19 +1,12 @@
-import { DAY, HOUR, type Settings } from "@postrider/core";
-import { and, eq, isNotNull, isNull, lt, not, type SQL, sql } from "drizzle-orm";
-import { alias, type PgTable } from "drizzle-orm/pg-core";
+import { and, eq, isNotNull, isNull, not, type SQL, sql } from "drizzle-orm";
+import type { PgTable } from "drizzle-orm/pg-core";
 import type { Queryable } from "../connection/db.ts";
-import * as tables from "../schema/index.ts";
-import { delivery, event, frozenMessage, NOW, note, outbox, send, storedAttempt } from "../schema/index.ts";
-import { countOf, inStage, inState, inTurn, isAny, isIn } from "../sql/expressions.ts";
+import { delivery, event, frozenMessage, NOW, note, send, storedAttempt } from "../schema/index.ts";
+import { countOf, inStage, inState, isAny, isIn } from "../sql/expressions.ts";
 import { recordset } from "../sql/recordset.ts";
 import { assign, jsonObject, pick, type RowOf, result, statement } from "../sql/statement.ts";
-import { ago, epochMs, milliseconds } from "../sql/time.ts";
-import { reviewAddressUses } from "./address-uses.ts";
-import { HAS_A_SEND } from "./cancellations.ts";
+import { epochMs } from "../sql/time.ts";
 import { lockDeliveries } from "./deliveries.ts";
-import { REMOVALS_KEPT_MS } from "./inbox-changes.ts";
-import { oldestUnplanned } from "./outbox.ts";
-import { AWAITS_A_TOPIC } from "./scheduled-events.ts";
 
 export const DUE_FOR_REVIEW = sql`${send} where ${send.reviewAt} <= ${NOW}`;
 
@@ -126,38 +119,6 @@ export async function scheduleReviews(tx: Queryable, next: readonly { id: string
 export async function removeSome(db: Queryable, table: PgTable, where: SQL, limit: number): Promise<boolean> {
   const some = sql`select ctid from ${table} where ${where} limit ${limit} for update skip locked`;
   return (await db.run(sql`delete from ${table} where ctid = any (array(${some})) returning 1`)).length === limit;
-}
-
-const partition = alias(outbox, "partition");
-
-/** Windows and cancellations still count for events that have not been planned, however late the planner is. */
-const OLDEST_UNPLANNED = sql`(select least(${NOW}, min(${oldestUnplanned(partition)}),
-    (select min(${tables.scheduledEvent.dueAt}) from ${tables.scheduledEvent}))
-  from ${inTurn([outbox.notification, outbox.tenant], undefined, sql`'', ''`, 10_000)} ${partition})`;
-
-/** Removes up to `limit` old rows from each of the small tables, and says whether any may have more. */
-export async function removeLeftovers(tx: Queryable, { retention }: Settings, limit: number): Promise<boolean> {
-  const { sendWindow, cancellation, inboxItem, audit, hold, failureRun, rate, fleetProcess, laneCursor } = tables;
-  const lateCommits = milliseconds(Math.min(HOUR, retention.keys));
-  const old: [PgTable, SQL][] = [
-    [sendWindow, lt(sendWindow.closesAt, sql`${OLDEST_UNPLANNED} - ${lateCommits}`)],
-    [
-      cancellation,
-      sql`${cancellation.at} < least(${ago(retention.keys)}, ${OLDEST_UNPLANNED}) and not ${HAS_A_SEND} and not ${AWAITS_A_TOPIC}`,
-    ],
-    [inboxItem, lt(inboxItem.createdAt, ago(retention.inbox))],
-    [tables.inboxRemoval, lt(tables.inboxRemoval.at, ago(REMOVALS_KEPT_MS))],
-    [tables.tokenKey, lt(tables.tokenKey.keptUntil, NOW)],
-    [audit, lt(audit.at, ago(retention.failures))],
-    [hold, lt(hold.heldUntil, ago(2 * DAY))],
-    [failureRun, lt(failureRun.lastAt, ago(HOUR))],
-    [laneCursor, lt(laneCursor.movedAt, ago(DAY))],
-    [rate, lt(rate.nextSlot, epochMs(ago(HOUR)))],
-    [fleetProcess, lt(fleetProcess.seenAt, ago(HOUR))],
-  ];
-  let more = await reviewAddressUses(tx, retention.keys, limit);
-  for (const [table, where] of old) more = (await removeSome(tx, table, where, limit)) || more;
-  return more;
 }
 
 /** Has retention look at these sends now. One that is locked keeps the time that it has. */

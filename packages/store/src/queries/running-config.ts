@@ -28,6 +28,7 @@ export function outlineOf(settings: Settings): ConfigOutline {
   return {
     requireTenant: settings.requireTenant,
     publicUrl: settings.publicUrl,
+    sandbox: settings.sandbox,
     providers: Object.fromEntries(providers),
     routes: routesOf(settings),
     rateLimits: rateLimitsOf(settings),
@@ -57,6 +58,5 @@ export async function findOutline(db: Queryable, own: Settings | undefined): Pro
 
 /** False until a planner has run. */
 export async function fleetRequiresTenant(db: Queryable): Promise<boolean> {
-  const required = sql`${runningConfig.outline} -> 'requireTenant' = 'true'`;
-  return (await countRows(db, runningConfig, required)) > 0;
+  return (await countRows(db, runningConfig, sql`${runningConfig.requireTenant}`)) > 0;
 }

@@ -2,7 +2,7 @@ import { and, type SQL, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/pg-core";
 import type { Db, Queryable } from "../connection/db.ts";
 import { cancellation, NOW, outbox, scheduledEvent } from "../schema/index.ts";
-import { exists, matching, skippingOver } from "../sql/expressions.ts";
+import { matching, skippingOver } from "../sql/expressions.ts";
 import { commas, insertInto, pick } from "../sql/statement.ts";
 import type { Selection } from "./cancellations.ts";
 
@@ -63,12 +63,21 @@ export async function bringForward(db: Queryable, { idempotencyKey, tenant, noti
     .where(sql`${hasKey} and ${matching(scheduledEvent, { tenant, notification })}`);
 }
 
-const anyScheduled = (where: SQL): SQL =>
-  sql`(select true from ${scheduledEvent} where ${where} and ${cancellation.tenant} in ('', ${scheduledEvent.tenant})
-    and ${cancellation.notification} in ('', ${scheduledEvent.notification}) limit 1) is not null`;
+function anyScheduled(where: SQL): SQL {
+  const first = (ofTenant: SQL): SQL => sql`(select true from ${scheduledEvent} where ${where} and ${ofTenant}
+    and ${cancellation.notification} in ('', ${scheduledEvent.notification}) limit 1)`;
+  return sql`case when ${cancellation.tenant} = '' then ${first(sql`true`)}
+    else ${first(sql`${scheduledEvent.tenant} = ${cancellation.tenant}`)} end is not null`;
+}
+
+/** No index finds the fan-outs in the outbox, so a backlog longer than this is taken to hold one. */
+const OUTBOX_SEARCHED = sql.raw("500");
+
+const MAY_BE_FANNING_OUT = sql`(select count(*) = ${OUTBOX_SEARCHED} or count(fan_out) > 0
+  from (select ${outbox.envelope} -> 'fanOut' as fan_out from ${outbox} limit ${OUTBOX_SEARCHED}) head)`;
 
 /** Whether a cancel's marker may yet stop some of a topic's event, which can be due long after it was made. */
 export const AWAITS_A_TOPIC = sql`(case when ${cancellation.idempotencyKey} <> ''
-  then ${anyScheduled(sql`${keyOf(scheduledEvent)} = ${cancellation.idempotencyKey} collate "default"`)}
-  else ${anyScheduled(sql`${scheduledEvent.publishedAt} <= ${cancellation.at}`)} end
-  or ${exists(sql`${outbox} where ${outbox.envelope} -> 'fanOut' is not null`)})`;
+    then ${anyScheduled(sql`${keyOf(scheduledEvent)} = ${cancellation.idempotencyKey} collate "default"`)}
+    else ${anyScheduled(sql`${scheduledEvent.publishedAt} <= ${cancellation.at}`)} end
+  or ${MAY_BE_FANNING_OUT})`;

@@ -61,23 +61,30 @@ export function inboxItemsOf({ idempotencyKey, tenant, notification, recipient }
 }
 
 const WAITS = inState(...PENDING, "queued");
-const IN_DOUBT = inState("sending", "uncertain");
+
+const digest = alias(delivery, "digest");
+const item = alias(send, "item");
+
+/** An item of a digest stands where the digest does on its channel. One that has been in doubt may have gone. */
+const STANDING = sql`(case when ${inState("digested")} then (
+    select case when ${digest.doubtSince} is not null or (${digest.resent} and ${digest.stage} <> 'reached') then 'uncertain'
+      when ${isIn(digest.state, ["standby", "skipped", "dead"])} then 'waiting' else ${digest.state} end
+    from ${delivery} ${digest}
+    where ${digest.sendId} = (select ${item.digestId} from ${send} ${item} where ${item.id} = ${delivery.sendId}) and ${digest.channel} = ${delivery.channel})
+  else ${delivery.state} end)`;
+
+const IN_DOUBT = ["sending", "uncertain"] as const;
 
 const BEYOND_REACH = {
-  /** Accepted, or in a digest that has left. */
-  alreadySent: countOf(inState(...CONFIRMED, "digested")),
+  alreadySent: countOf(isIn(STANDING, CONFIRMED)),
   /** Being sent, or uncertain. A cancel stops their retries. */
-  inDoubt: countOf(IN_DOUBT),
+  inDoubt: countOf(isIn(STANDING, IN_DOUBT)),
 };
 
 export function countBeyondReach(db: Queryable, sendIds: readonly string[]): Promise<RowOf<typeof BEYOND_REACH>> {
   const theirs = isAny(delivery.sendId, sendIds);
   return only(db.run(statement`select ${result(BEYOND_REACH)} from ${delivery} where ${theirs}`));
 }
-
-const digest = alias(delivery, "digest");
-const IN_OPEN_DIGEST = sql`(${inState("digested")} and (select bool_and(${isIn(digest.state, [...PENDING, "queued", "standby", "skipped", "dead"])})
-  from ${delivery} ${digest} where ${digest.sendId} = ${send.digestId}))`;
 
 export interface TenantCount {
   tenant: string;
@@ -95,10 +102,9 @@ export function countByTenant(db: Queryable, selection: Selection, withInbox: bo
     idempotencyKey || recipient
       ? sql`${send} join ${delivery} on ${delivery.sendId} = ${send.id} where ${sendsOf(selection)}`
       : sql`${delivery} where ${unsettledOf(selection)}`;
-  const waiting = countOf(idempotencyKey ? sql`${WAITS} or ${IN_OPEN_DIGEST}` : WAITS);
-  const gone = idempotencyKey
-    ? sql`${inState(...CONFIRMED, "digested")} and ${IN_OPEN_DIGEST} is not true`
-    : sql`false`;
+  const standing = idempotencyKey ? STANDING : sql`${delivery.state}`;
+  const waiting = countOf(isIn(standing, [...PENDING, "queued"]));
+  const gone = idempotencyKey ? isIn(standing, CONFIRMED) : sql`false`;
   const total = (name: string): SQL<number> => sql`sum(${sql.raw(name)})::integer`;
   const totals = {
     waiting: total("a"),
@@ -108,7 +114,7 @@ export function countByTenant(db: Queryable, selection: Selection, withInbox: bo
     inboxItems: total("e"),
   };
   return db.run(statement`select ${result({ tenant: sql<string>`tenant`, ...totals })} from (
-      select ${delivery.tenant}, ${waiting}, ${countOf(gone)}, ${countOf(IN_DOUBT)}, 0, 0 from ${from} group by 1
+      select ${delivery.tenant}, ${waiting}, ${countOf(gone)}, ${countOf(isIn(standing, IN_DOUBT))}, 0, 0 from ${from} group by 1
       union all select ${unplanned.tenant}, 0, 0, 0, count(*), 0 from ${eventsOf(selection)} group by 1
       union all select ${inboxItem.tenant}, 0, 0, 0, 0, count(*) from ${inboxItem}
         where ${withInbox ? inboxItemsOf(selection) : sql`false`} group by 1

@@ -3,7 +3,7 @@ import { addressHash, displayAddress, fingerprint, groupBy, isOneOf, TENANTS_OWN
 import { and, desc, eq, or, type SQL, sql } from "drizzle-orm";
 import type { Queryable } from "../connection/db.ts";
 import { delivery, hold, NOW, suppression } from "../schema/index.ts";
-import { isAny, matching } from "../sql/expressions.ts";
+import { isAny, matching, skippingOver } from "../sql/expressions.ts";
 import { lookUp, omit, pick } from "../sql/statement.ts";
 
 type Owner = Pick<SendRef, "tenant" | "recipient">;
@@ -151,13 +151,19 @@ export async function liftSuppressions(
   tx: Queryable,
   search: SuppressionSearch & { hashes: readonly string[] },
 ): Promise<SuppressionView[]> {
-  await tx.delete(hold).where(and(isAny(hold.address, search.hashes), eq(hold.kind, "circuit_open")));
+  await tx
+    .delete(hold)
+    .where(and(skippingOver(hold.channel), isAny(hold.address, search.hashes), eq(hold.kind, "circuit_open")));
   return tx.delete(suppression).where(like(search)).returning(VIEW);
 }
 
 /** After a START. Said to a tenant's own provider it lifts that tenant's alone, and said to the application's, the rest. */
 export async function resumeAddress(db: Queryable, hash: string, onlyIn: string | undefined): Promise<void> {
-  await db.delete(hold).where(matching(hold, { address: hash, kind: "circuit_open", tenant: onlyIn ?? "" }));
+  await db
+    .delete(hold)
+    .where(
+      and(skippingOver(hold.channel), matching(hold, { address: hash, kind: "circuit_open", tenant: onlyIn ?? "" })),
+    );
   const ofApplication = or(eq(suppression.tenant, ""), isAny(suppression.reason, TENANTS_OWN));
   const heardThere = onlyIn === undefined ? ofApplication : eq(suppression.tenant, onlyIn);
   await db.delete(suppression).where(and(eq(suppression.hash, hash), heardThere));

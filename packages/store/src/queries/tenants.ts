@@ -1,8 +1,8 @@
 import { type Channel, type OwnProvider, scopeKey, type TenantSettings, toOwnProvider } from "@postrider/core";
 import { eq, sql } from "drizzle-orm";
 import { only, type Queryable } from "../connection/db.ts";
-import { NOW, tenant } from "../schema/index.ts";
-import { jsonValue, verbatim } from "../sql/expressions.ts";
+import { installation, NOW, tenant } from "../schema/index.ts";
+import { exists, jsonValue, verbatim } from "../sql/expressions.ts";
 import { input, jsonRows, pick, result, statement } from "../sql/statement.ts";
 import { epochMs } from "../sql/time.ts";
 import { retimeBookings } from "./rates.ts";
@@ -34,17 +34,20 @@ export async function findTenant(db: Queryable, id: string): Promise<TenantSetti
   return (await db.select({ settings }).from(tenant).where(eq(tenant.id, id)))[0]?.settings;
 }
 
+export const IS_SANDBOXED = exists(sql`${installation} where ${installation.sandboxed}`);
+
 const CLOCK_AND_TENANTS = statement`select ${result({
   now: epochMs(NOW),
+  sandboxed: IS_SANDBOXED,
   found: jsonRows(pick(tenant, "id", "settings"), sql`${tenant} where ${tenant.id} = any (${input("ids", "text[]")})`),
 })}`;
 
-type ClockAndTenants = { now: number; tenants: Map<string, TenantSettings> };
+type ClockAndTenants = { now: number; sandboxed: boolean; tenants: Map<string, TenantSettings> };
 
-/** Both in one round trip, since planning needs both for every batch. */
+/** In one round trip, since planning needs them all for every batch. */
 export async function readClockAndTenants(db: Queryable, ids: Iterable<string>): Promise<ClockAndTenants> {
-  const { now, found } = await only(db.run(CLOCK_AND_TENANTS, { ids: [...new Set(ids)] }));
-  return { now, tenants: new Map(found?.map(({ id, settings }) => [id, settings])) };
+  const { now, sandboxed, found } = await only(db.run(CLOCK_AND_TENANTS, { ids: [...new Set(ids)] }));
+  return { now, sandboxed, tenants: new Map(found?.map(({ id, settings }) => [id, settings])) };
 }
 
 export type OwnOf = (lane: { tenant: string; channel: string }) => OwnProvider | undefined;

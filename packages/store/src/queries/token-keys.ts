@@ -1,9 +1,9 @@
-import { DAY, type Grant, HOUR } from "@postrider/core";
+import { DAY, type Grant, HOUR, type KeysInForce } from "@postrider/core";
 import { and, eq, gte, isNull, type SQL, sql } from "drizzle-orm";
 import { only, type Queryable } from "../connection/db.ts";
 import { installation, NOW, THIS_TRANSACTION, tokenKey } from "../schema/index.ts";
 import { exists, matching } from "../sql/expressions.ts";
-import { assign, input, insertInto, lookUp, pick, result, statement } from "../sql/statement.ts";
+import { assign, input, insertInto, jsonRows, lookUp, pick, result, statement } from "../sql/statement.ts";
 import { ahead, epochMs } from "../sql/time.ts";
 
 export type Holder = Pick<Grant, "tenant" | "recipient">;
@@ -11,19 +11,12 @@ export type Holder = Pick<Grant, "tenant" | "recipient">;
 /** A key is kept this much longer than it must be, so that most tokens are made with no write and no lock. */
 const SPARE_MS = 7 * DAY;
 
-/** What a token with this lifetime must say, and the secret to seal it with. */
-export async function prepareGrant(
-  db: Queryable,
-  holder: Holder,
-  lifetimeMs: number,
-): Promise<{ grant: Grant; secret: string }> {
+/** What a token with this lifetime must say. */
+export async function prepareGrant(db: Queryable, holder: Holder, lifetimeMs: number): Promise<Grant> {
   const lasting = lookUp(tokenKey.id, and(matching(tokenKey, holder), gte(tokenKey.keptUntil, ahead(lifetimeMs))));
-  const facts = { keyId: lasting, expiresAt: epochMs(ahead(lifetimeMs)), ...pick(installation, "secret") };
-  const { keyId, expiresAt, secret } = await only(db.run(statement`select ${result(facts)} from ${installation}`));
-  return {
-    secret,
-    grant: { ...holder, keyId: keyId ?? (await keepKey(db, holder, lifetimeMs + SPARE_MS)), expiresAt },
-  };
+  const facts = { keyId: lasting, expiresAt: epochMs(ahead(lifetimeMs)) };
+  const { keyId, expiresAt } = await only(db.run(statement`select ${result(facts)}`));
+  return { ...holder, keyId: keyId ?? (await keepKey(db, holder, lifetimeMs + SPARE_MS)), expiresAt };
 }
 
 async function keepKey(db: Queryable, holder: Holder, forMs: number): Promise<string> {
@@ -34,10 +27,13 @@ async function keepKey(db: Queryable, holder: Holder, forMs: number): Promise<st
   return (await only(kept)).id;
 }
 
-/** The row stays a while without its holder's name, so that each process finds out which streams to end. */
-export async function revokeTokens(tx: Queryable, holder: Holder): Promise<void> {
+/** The row stays a while without its holder's name, so that each process finds out which streams to end. False if there was none. */
+export async function revokeTokens(tx: Queryable, holder: Holder): Promise<boolean> {
   const revoked = { tenant: null, recipient: null, revokedIn: THIS_TRANSACTION, keptUntil: ahead(HOUR) };
-  await tx.update(tokenKey).set(revoked).where(matching(tokenKey, holder));
+  return (
+    (await tx.update(tokenKey).set(revoked).where(matching(tokenKey, holder)).returning(pick(tokenKey, "id"))).length >
+    0
+  );
 }
 
 /** A process that was started before `migrate --adopt` still has the old secret, so the installation is checked too. */
@@ -50,15 +46,13 @@ export const IS_IN_FORCE: SQL = isNull(tokenKey.revokedIn);
 const asked = eq(tokenKey.id, sql`any (${input("keyIds", "uuid[]")})`);
 const CHECK_KEYS = statement`select ${result({
   now: epochMs(NOW),
-  inForce: sql<string[]>`to_json(array(
-    select ${tokenKey.id} from ${tokenKey} where ${and(asked, IS_IN_FORCE, IS_SAME_INSTALLATION)}))`,
+  inForce: jsonRows(
+    { keyId: tokenKey.id, ...pick(tokenKey, "tenant", "recipient") },
+    sql`${tokenKey} where ${and(asked, IS_IN_FORCE, IS_SAME_INSTALLATION)}`,
+  ),
 })}`;
 
-/** Those of these keys that are in force, and the time against which to hold a token's expiry. */
-export function checkKeys(
-  db: Queryable,
-  installationId: string,
-  keyIds: readonly string[],
-): Promise<{ now: number; inForce: string[] }> {
+/** Those of these keys that are in force, whose they are, and the time against which to hold a token's expiry. */
+export function checkKeys(db: Queryable, installationId: string, keyIds: readonly string[]): Promise<KeysInForce> {
   return only(db.run(CHECK_KEYS, { installationId, keyIds }));
 }

@@ -1,7 +1,7 @@
 import type { AddressHashes, Channel, RawProfile, StoredChoice, TenantSettings } from "@postrider/core";
 import { SUPPRESSION_REASONS } from "@postrider/core";
 import { sql } from "drizzle-orm";
-import { boolean, index, integer, primaryKey, text, uuid } from "drizzle-orm/pg-core";
+import { bigint, boolean, index, primaryKey, text, uuid } from "drizzle-orm/pg-core";
 import { identifier, instant, jsonb, NOW, postrider } from "./columns.ts";
 
 export const tenant = postrider.table("tenant", {
@@ -35,11 +35,35 @@ export const preference = postrider.table(
     enabled: boolean("enabled").notNull(),
     changedAt: instant("changed_at").notNull().default(NOW),
     /** See `Preference`. */
-    seq: integer("seq").notNull().default(0),
+    seq: bigint("seq", { mode: "number" }).notNull().default(0),
     /** The choice that an opt-out took the place of, so that subscribing again can put it back. */
     replaced: jsonb("replaced").$type<StoredChoice["replaced"]>(),
+    /** An opt-out that they made themselves, which a plain opt-in from the application does not replace. */
+    byRecipient: boolean("by_recipient").notNull().default(false),
   },
   (t) => [primaryKey({ name: "preference_pkey", columns: [t.tenant, t.recipient, t.scope, t.channel] })],
+);
+
+/** Numbers all choices, so that one recipient's can be put in order with another's at the same address. */
+export const choiceSeq = postrider.sequence("choice_seq");
+
+/** An unsubscribe, as it holds for an address: under any other id, and after its owner has been erased. */
+export const addressOptOut = postrider.table(
+  "address_opt_out",
+  {
+    mark: identifier("mark").notNull(),
+    /** Empty when it holds in every tenant. */
+    tenant: identifier("tenant").notNull(),
+    /** With the next two, the opt-out in `preference` that it lasts as long as. Empty if there is none. */
+    recipient: identifier("recipient").notNull(),
+    scope: text("scope").notNull(),
+    channel: text("channel").notNull(),
+    seq: bigint("seq", { mode: "number" }).notNull(),
+  },
+  (t) => [
+    primaryKey({ name: "address_opt_out_pkey", columns: [t.mark, t.tenant, t.recipient, t.scope, t.channel] }),
+    index("address_opt_out_recipient").on(t.tenant, t.recipient).where(sql`recipient <> ''`),
+  ],
 );
 
 export const subscription = postrider.table(

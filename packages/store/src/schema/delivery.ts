@@ -7,7 +7,7 @@ const stageOfState = Object.entries(STAGES).map(
   ([stage, states]) => `when state = any ('{${states}}') then '${stage}'::postrider.delivery_stage`,
 );
 const reasonsOfState = Object.entries(REASONS_OF).map(
-  ([state, all]) => `when '${state}' then reason = any ('{${all}}')`,
+  ([state, all]) => `when '${state}' then reason::text = any ('{${all}}')`,
 );
 
 /**
@@ -102,6 +102,10 @@ export const delivery = postrider.table(
     index("delivery_deadline").on(t.deadlineAt).where(sql`stage in ('later', 'ready') and deadline_at is not null`),
     index("delivery_in_flight").on(t.channel).where(sql`stage = 'in_flight'`),
     index("delivery_failed").on(t.stage, t.id).where(sql`stage in ('dead', 'uncertain')`),
+    index("delivery_failed_tenant").on(t.tenant, t.stage, t.id).where(sql`stage in ('dead', 'uncertain')`),
+    index("delivery_missed")
+      .on(t.endpoint, t.stage, t.sendId)
+      .where(sql`stage in ('dead', 'uncertain', 'unsent') and endpoint <> ''`),
     // A hash, since it is a fraction of the size. A delivery enters it once, when it is accepted.
     index("delivery_provider_message")
       .on(sql`hashtext(lower(btrim(provider_message_id, '<>') collate "C"))`)

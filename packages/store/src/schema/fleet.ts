@@ -27,8 +27,12 @@ export const installation = postrider.table(
     id: text("id").notNull(),
     environment: text("environment").notNull(),
     backend: text("backend", { enum: ["postgres", "redis"] }).notNull(),
-    /** Signs unsubscribe tokens. */
+    /** Signs unsubscribe links, and browsers' tokens too if the database is not encrypted. */
     secret: text("secret").notNull(),
+    /** It is a copy of another environment's database, and sends only to what the config's `sandbox` allows. */
+    sandboxed: boolean("sandboxed").notNull().default(false),
+    /** Seals browsers' tokens in an encrypted database. Always encrypted, and made when it is first needed. */
+    tokenSecret: text("token_secret"),
   },
   () => [
     check("installation_singleton_check", sql`singleton`),
@@ -86,14 +90,22 @@ export const pause = postrider.table(
   ],
 );
 
-export const audit = postrider.table("audit", {
-  id: bigint("id", { mode: "number" }).generatedAlwaysAsIdentity().primaryKey(),
-  at: instant("at").notNull().default(NOW),
-  actor: text("actor").notNull(),
-  action: text("action").notNull(),
-  selection: jsonb("selection").$type<object>().notNull(),
-  affected: integer("affected").notNull(),
-});
+/** The entries that may name a person, by their id or in a key. */
+export const MAY_NAME_A_PERSON = sql`selection ?| '{recipient,idempotencyKey}'`;
+export const AUDITED_TENANT = sql`(coalesce(selection ->> 'tenant', '') collate "C")`;
+
+export const audit = postrider.table(
+  "audit",
+  {
+    id: bigint("id", { mode: "number" }).generatedAlwaysAsIdentity().primaryKey(),
+    at: instant("at").notNull().default(NOW),
+    actor: text("actor").notNull(),
+    action: text("action").notNull(),
+    selection: jsonb("selection").$type<object>().notNull(),
+    affected: integer("affected").notNull(),
+  },
+  (t) => [index("audit_age").on(t.at), index("audit_naming").on(AUDITED_TENANT).where(MAY_NAME_A_PERSON)],
+);
 
 /** What the dashboard's charts are drawn from: a row for each channel and quarter of a minute, kept for a day. */
 export const history = postrider.table(

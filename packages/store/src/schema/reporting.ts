@@ -1,4 +1,4 @@
-import type { Menu, RateLimit, Routes, WebhookOutline } from "@postrider/core";
+import type { Menu, RateLimit, Routes, Sandbox, WebhookOutline } from "@postrider/core";
 import { sql } from "drizzle-orm";
 import { boolean, check, integer, text } from "drizzle-orm/pg-core";
 import { instant, jsonb, postrider } from "./columns.ts";
@@ -6,6 +6,7 @@ import { instant, jsonb, postrider } from "./columns.ts";
 export interface ConfigOutline {
   requireTenant: boolean;
   publicUrl?: string | undefined;
+  sandbox?: Sandbox | undefined;
   /** By channel. */
   providers: Record<string, string[]>;
   /** They decide which pauses and holds apply to a delivery. */
@@ -24,6 +25,7 @@ export const runningConfig = postrider.table(
   {
     singleton: boolean("singleton").primaryKey().default(true),
     outline: jsonb("outline").$type<ConfigOutline>().notNull(),
+    requireTenant: boolean("require_tenant").generatedAlwaysAs(sql`outline -> 'requireTenant' = 'true'`),
   },
   () => [check("running_config_singleton_check", sql`singleton`)],
 );

@@ -46,6 +46,7 @@ export const scheduledEvent = postrider.table(
   },
   (t) => [
     index("scheduled_event_due").on(t.dueAt),
+    index("scheduled_event_tenant").on(t.tenant, t.notification),
     index("scheduled_event_key").on(sql`(envelope ->> 'idempotencyKey')`),
   ],
 );

@@ -18,10 +18,12 @@ export const cancellation = postrider.table(
     recipient: identifier("recipient").notNull().default(""),
     at: instant("at").notNull().default(NOW),
     actor: text("actor").notNull(),
+    /** Set once retention has looked at one with no key: when it may look again. */
+    reviewAt: instant("review_at"),
   },
   (t) => [
     primaryKey({ name: "cancellation_pkey", columns: [t.idempotencyKey, t.tenant, t.notification, t.recipient] }),
     index("cancellation_age").on(t.at),
-    index("cancellation_unusual").on(t.recipient).where(IS_UNUSUAL),
+    index("cancellation_unusual").on(t.recipient, t.tenant).where(IS_UNUSUAL),
   ],
 );

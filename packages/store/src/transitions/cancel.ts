@@ -1,10 +1,10 @@
 import { PENDING } from "@postrider/core";
-import { sql } from "drizzle-orm";
+import { eq, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/pg-core";
 import type { Queryable } from "../connection/db.ts";
 import { reviewSoon } from "../queries/retention.ts";
-import { delivery, send } from "../schema/index.ts";
-import { inState, isAny, isIn } from "../sql/expressions.ts";
+import { delivery, send, sendWindow } from "../schema/index.ts";
+import { inState, isAny, isIn, matching } from "../sql/expressions.ts";
 import { type Ended, endAll } from "./end.ts";
 import { type Transition, UNLESS_TAKEN } from "./transition.ts";
 
@@ -14,14 +14,23 @@ export const CANCEL: Transition = { name: "cancel", from: [...NOT_GONE, "digeste
 
 const digest = alias(delivery, "digest");
 
-/** The lock keeps the digest from being claimed while an item is taken out of it. */
+/** On the item's own channel. The lock keeps the digest from being claimed while an item is taken out of it. */
 const DIGEST_HAS_NOT_LEFT = sql`(
-  select bool_and(${isIn(digest.state, [...NOT_GONE, "skipped", "dead"])} and ${digest.doubtSince} is null and not ${digest.resent})
-  from (
-    select * from ${delivery} ${digest}
-    where ${digest.sendId} = (select ${send.digestId} from ${send} where ${send.id} = ${delivery.sendId})
-    for share
-  ) ${digest})`;
+  select ${isIn(digest.state, [...NOT_GONE, "skipped", "dead"])} and ${digest.doubtSince} is null and not ${digest.resent}
+  from ${delivery} ${digest}
+  where ${digest.sendId} = (select ${send.digestId} from ${send} where ${send.id} = ${delivery.sendId})
+    and ${digest.channel} = ${delivery.channel}
+  for share)`;
+
+/** A message that was stopped before it reached anyone must not keep its correction out. */
+async function giveBackPlacesInCaps(tx: Queryable, sendIds: readonly string[]): Promise<void> {
+  const mayHaveGone = sql`select true from ${delivery} where ${eq(delivery.sendId, send.id)} and not ${inState("skipped", "dead")} limit 1`;
+  const places = sql`select place.ctid from ${send} cross join lateral (
+      select ctid from ${sendWindow} where ${matching(sendWindow, { tenant: send.tenant, recipient: send.recipient, sendId: send.id })}
+        and ${sendWindow.scope} >= 'cap:' and ${sendWindow.scope} < 'cap;' offset 0) place
+    where ${isAny(send.id, sendIds)} and (${mayHaveGone}) is null`;
+  await tx.run(sql`delete from ${sendWindow} where ctid = any (array(${places}))`);
+}
 
 /** Stops what waits, and takes items out of digests that have not left. */
 export async function cancelIfWaiting(tx: Queryable, sendIds: readonly string[]): Promise<Ended[]> {
@@ -31,6 +40,7 @@ export async function cancelIfWaiting(tx: Queryable, sendIds: readonly string[])
   const ended = await endAll(tx, where, "skipped", "cancelled");
   // Retention would otherwise first look at a scheduled send after its due time.
   const stopped = ended.map(({ sendId }) => sendId);
+  await giveBackPlacesInCaps(tx, stopped);
   await reviewSoon(tx, isAny(send.id, stopped));
   return ended;
 }

@@ -1,14 +1,16 @@
-import { DecryptionError, type Keyring } from "@postrider/core";
+import { DecryptionError, type Keyring, type Suppression } from "@postrider/core";
 import { and, eq, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/pg-core";
 import type { Db } from "../connection/db.ts";
 import { decryptProfile, recipientPlace, sendPlace } from "../encryption/profiles.ts";
 import { decryptContent, decryptFrozen, encryptedContentOf, type MaybeUnreadable } from "../encryption/values.ts";
+import { addressOptOutsOf } from "../queries/address-opt-outs.ts";
 import { isCancelled } from "../queries/cancellations.ts";
 import { content, contentOf } from "../queries/content.ts";
 import { holdsOn } from "../queries/holds.ts";
 import { pausesOn } from "../queries/pauses.ts";
 import { preferencesOf } from "../queries/preferences.ts";
+import { IS_SANDBOXED } from "../queries/tenants.ts";
 import { delivery, type Frozen, frozenMessage, NOW, recipient, send, suppression, tenant } from "../schema/index.ts";
 import { exists, inState, isDelivery } from "../sql/expressions.ts";
 import { type FullRecord, recordset } from "../sql/recordset.ts";
@@ -49,8 +51,10 @@ const FACTS = {
   superseded: sql<boolean>`${d.routeRank} is not null
     and ${exists(sql`${delivery} where ${delivery.sendId} = ${d.sendId} and ${inState("accepted", "delivered")} offset 0`)}`,
   preferences: preferencesOf(s),
+  addressOptOuts: addressOptOutsOf(s, d.channel, HASHES),
+  sandboxed: IS_SANDBOXED,
   suppressions: jsonRows(
-    pick(suppression, "hash", "reason"),
+    pick(suppression, "hash", "reason", "tenant"),
     sql`${suppression} where ${suppression.hash} = any (${HASHES}) and (${suppression.tenant} = '' or ${suppression.tenant} = ${d.tenant})`,
   ),
   holds: holdsOn(d.channel, sql`array[${d.tenant}]`, HASHES),
@@ -59,7 +63,10 @@ const FACTS = {
 
 /** Its `claimToken` is random, and the same when the request is retried. */
 export type ClaimRequest = FullRecord<typeof given>;
-export type Claimed = Omit<RowOf<typeof FACTS>, "frozen"> & { frozen: Frozen | null } & MaybeUnreadable;
+export interface Claimed extends Omit<RowOf<typeof FACTS>, "frozen" | "suppressions">, MaybeUnreadable {
+  frozen: Frozen | null;
+  suppressions: Suppression[] | null;
+}
 
 /** In place, and never throwing: the claims are committed, and each has to be settled. */
 function decryptClaim(keys: Keyring, row: RowOf<typeof FACTS>): Claimed {

@@ -1,7 +1,6 @@
 import { eq, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/pg-core";
 import type { Db } from "../connection/db.ts";
-import { isCancelled } from "../queries/cancellations.ts";
 import { delivery, NOW, note, send } from "../schema/index.ts";
 import { inStage, inState, isDelivery, isIn } from "../sql/expressions.ts";
 import { assign, insertInto, oneRow } from "../sql/statement.ts";
@@ -36,7 +35,7 @@ export async function fallBackIfDue(db: Db, limit: number): Promise<number> {
           and ((${delivery.deadlineAt} > ${NOW} and not ${s.erased}) or ${LEAVES_NO_DEAD_LETTER})
         order by ${delivery.routeRank} limit 1
       ) next
-      where ${isIn(left.reason, ["cancelled", "superseded"])} is not true and not ${isCancelled(s)}
+      where ${left.reason} is distinct from 'superseded'
     ), woken as (
       update ${delivery} set ${assign(delivery, {
         state: "ready",

@@ -1,14 +1,15 @@
 import { DAY, type DeliveryRef, type DeliveryState, PLANNING_FAILURES, type Reason } from "@postrider/core";
-import { and, eq, gt, lte, ne, not, sql } from "drizzle-orm";
-import type { PgUpdateSetSource } from "drizzle-orm/pg-core";
+import { and, eq, gt, lte, ne, type SQL, sql } from "drizzle-orm";
+import { alias, type PgUpdateSetSource } from "drizzle-orm/pg-core";
 import type { Queryable } from "../connection/db.ts";
-import { listRefs, lockDeliveries } from "../queries/deliveries.ts";
+import { isCancelled } from "../queries/cancellations.ts";
+import { listRefs } from "../queries/deliveries.ts";
 import { type FailedState, type Filters, failedLike } from "../queries/failures.ts";
 import { dropFrozen } from "../queries/messages.ts";
 import { addNotes } from "../queries/notes.ts";
 import { planAgain } from "../queries/outbox.ts";
 import { delivery, NOW, send, USUAL_LIFETIME_MS } from "../schema/index.ts";
-import { isIn } from "../sql/expressions.ts";
+import { isAny, isIn } from "../sql/expressions.ts";
 import { lookUp, pick } from "../sql/statement.ts";
 import { ahead } from "../sql/time.ts";
 import type { Transition } from "./transition.ts";
@@ -49,7 +50,7 @@ const endAs = (state: DeliveryState, reason: Reason): Effect => ({
 });
 
 export const RESOLUTIONS = {
-  replayed: { name: "replay", from: ["dead"], ...SEND_AGAIN },
+  replayed: { name: "replay", from: ["dead"], ...SEND_AGAIN, to: [...SEND_AGAIN.to, "standby"] },
   resent: { name: "resend", from: ["uncertain"], ...SEND_AGAIN, set: { ...SEND_AGAIN.set, resent: true } },
   discarded: { name: "discard", from: ["dead"], ...endAs("skipped", "discarded") },
   marked_sent: { name: "mark sent", from: ["uncertain"], ...endAs("accepted", "marked_sent") },
@@ -67,6 +68,34 @@ export interface Resolving {
   limit: number;
 }
 
+const sibling = alias(delivery, "sibling");
+
+/** Where several channels of a `route: "first"` send are replayed together, the first goes and the others stand by again. */
+function inRouteOrder(ids: readonly string[]): Resolution["set"] {
+  const hasSibling = (side: "<" | ">"): SQL => sql`(${delivery.routeRank} is not null and not ${needsPlanning} and (
+    select true from ${delivery} ${sibling} where ${eq(sibling.sendId, delivery.sendId)}
+      and ${sibling.routeRank} ${sql.raw(side)} ${delivery.routeRank} and (${isAny(sibling.id, ids)}) is true limit 1))`;
+  const standsBy = hasSibling("<");
+  return {
+    state: sql`case when ${standsBy} then 'standby' else ${SEND_AGAIN.set.state} end`,
+    nextAttemptAt: sql`case when ${standsBy} then null else ${SEND_AGAIN.set.nextAttemptAt} end`,
+    fallbackAt: sql`case when ${standsBy} then null when ${hasSibling(">")} then 'infinity' else ${delivery.fallbackAt} end`,
+  };
+}
+
+/** Locks the next batch. A full one leaves out its last send, whose other deliveries may be just beyond it. */
+async function lockBatch(tx: Queryable, where: SQL | undefined, limit: number): Promise<string[]> {
+  const rows = await tx
+    .select(pick(delivery, "id", "sendId"))
+    .from(delivery)
+    .where(where)
+    .orderBy(delivery.id)
+    .limit(limit)
+    .for("update");
+  const end = rows.findLastIndex(({ sendId }) => sendId !== rows[limit - 1]?.sendId) + 1;
+  return rows.slice(0, end || limit).map(({ id }) => id);
+}
+
 /** Resolves the next batch of a selection, in the order of ids, and notes on each who did it. */
 export async function resolveIfStillFailed(tx: Queryable, request: Resolving): Promise<DeliveryRef[]> {
   const { resolution, after, actor } = request;
@@ -75,14 +104,22 @@ export async function resolveIfStillFailed(tx: Queryable, request: Resolving): P
     failedLike({ ...request.filters, state: from[0] }),
     lte(delivery.changedAt, request.asOf),
     after ? gt(delivery.id, after) : undefined,
-    sendsAgain ? not(lookUp(send.erased, ofItsSend)) : undefined,
+    sendsAgain
+      ? sql`(select not ${send.erased} and not ${isCancelled(send)} from ${send} where ${ofItsSend})`
+      : undefined,
     request.includeExpired ? undefined : ne(delivery.reason, "expired"),
   );
-  const batch = lockDeliveries(tx, wanted).limit(request.limit);
+  const batch = await lockBatch(tx, wanted, request.limit);
   const resolved = await tx
     .update(delivery)
-    .set({ ...set, doubtSince: null, lapsed: false, changedAt: NOW })
-    .where(sql`${delivery.id} = any (array${batch})`)
+    .set({
+      ...set,
+      ...(resolution === "replayed" && inRouteOrder(batch)),
+      doubtSince: null,
+      lapsed: false,
+      changedAt: NOW,
+    })
+    .where(isAny(delivery.id, batch))
     .returning(pick(delivery, "id", "sendId", "state"));
   const notes = resolved.map(({ id, sendId }) => ({ sendId, deliveryId: id, kind: resolution, actor }));
   await addNotes(tx, notes);

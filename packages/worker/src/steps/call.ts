@@ -1,10 +1,14 @@
-import type { Address, Content, ProviderSettings, RateLimit } from "@postrider/core";
 import {
+  type Address,
   addressNoun,
   allowedProviders,
+  type Content,
   chooseProvider,
   findSuppression,
   hasSeveralAddresses,
+  orRecipientId,
+  type ProviderSettings,
+  type RateLimit,
   rateLimitSchema,
 } from "@postrider/core";
 import type { Answer, Attempt, Wait } from "../attempt.ts";
@@ -71,8 +75,7 @@ async function callOnce(attempt: Attempt, target: Target, content: Content): Pro
 /** Sends to each address that is still owed a call. `permit` is for a lone address, at the claim's provider. */
 export function call(attempt: Attempt, content: Content, permit: CallPermit | undefined): Promise<(Answer | Wait)[]> {
   const { definition, provider, claimed, addresses } = attempt;
-  // A channel that has no addresses sends to the recipient's id.
-  const all = addresses.length > 0 ? addresses : [{ to: claimed.recipient, text: "", hash: "" }];
+  const all = orRecipientId(addresses, claimed.recipient);
   const isOwed = ({ hash }: Address): boolean =>
     !claimed.endings?.[hash] && !findSuppression(definition, hash, claimed.suppressions ?? []);
 

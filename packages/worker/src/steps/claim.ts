@@ -1,5 +1,15 @@
 import { randomInt } from "node:crypto";
-import { forTestEvent, isTestMessage, listAddresses, listHashAliases, pickVariant, readProfile } from "@postrider/core";
+import {
+  forTestEvent,
+  isTestMessage,
+  listAddresses,
+  listHashAliases,
+  listSandboxed,
+  orRecipientId,
+  pickVariant,
+  readProfile,
+  sandboxOf,
+} from "@postrider/core";
 import type { Job } from "@postrider/queue";
 import { findSuppressions } from "@postrider/store";
 import type { Attempt } from "../attempt.ts";
@@ -35,6 +45,13 @@ export async function claim(
     );
     claimed.suppressions = found.filter(({ tenant }) => tenant === "" || tenant === job.tenant);
   }
+  const { channel } = worker.channel;
+  const addresses = listAddresses(profile, channel, claimed.now);
+  const sandbox = sandboxOf(worker.runtime.settings.sandbox, claimed.sandboxed);
+  if (sandbox) {
+    const sandboxed = listSandboxed(sandbox, channel, orRecipientId(addresses, claimed.recipient));
+    claimed.suppressions = [...(claimed.suppressions ?? []), ...sandboxed];
+  }
   const attempt: Attempt = {
     kind: "claimed",
     worker,
@@ -50,7 +67,8 @@ export async function claim(
       resent: claimed.resent,
       endings: claimed.endings,
     },
-    addresses: listAddresses(profile, worker.channel.channel, claimed.now),
+    addresses,
+    sandbox,
     variant: pickVariant(templates, profile.locale),
   };
   // Before the recheck, which would take an address that it cannot read for a bad one.

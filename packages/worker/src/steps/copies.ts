@@ -1,11 +1,15 @@
-import type { Address, Content, Outcome, RefusedCopy } from "@postrider/core";
 import {
+  type Address,
+  type Content,
   displayAddress,
   findSuppression,
   fingerprint,
   formerHashes,
   isOwnProvider,
   listCopies,
+  listSandboxed,
+  type Outcome,
+  type RefusedCopy,
   recipientMark,
   storable,
   withCopies,
@@ -53,7 +57,10 @@ export async function screenCopies(attempt: Attempt, recipient: Address, content
   const hashes = copies.map(({ hash }) => hash);
   const aliases = copies.flatMap(({ text, hash }) => formerHashes(channel, text).map((former) => ({ former, hash })));
   const found = await retryUntilStored(log, () => findSuppressions(db, hashes, aliases));
-  const suppressions = found.filter(({ tenant }) => tenant === "" || tenant === job.tenant);
+  const suppressions = [
+    ...found.filter(({ tenant }) => tenant === "" || tenant === job.tenant),
+    ...listSandboxed(attempt.sandbox, channel, copies),
+  ];
   const kept = copies.filter(({ hash }) => !findSuppression(definition, hash, suppressions));
 
   const shown = ({ field, text }: (typeof copies)[number]): string => `${field} ${displayAddress(channel, text)}`;

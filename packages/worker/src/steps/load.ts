@@ -1,6 +1,7 @@
 import {
   emitEnding,
   end,
+  markOf,
   type RenderInput,
   readPayload,
   tenantSettingsFor,
@@ -23,14 +24,16 @@ export interface Loaded {
 }
 
 function inputFor(attempt: Attempt, payloads: unknown[]): RenderInput {
-  const { worker, job, definition, claimed, profile, variant } = attempt;
+  const { worker, job, definition, claimed, profile, variant, addresses } = attempt;
+  const { channel } = worker.channel;
   const { settings, installation } = worker.runtime;
   const { recipient, digest, publishedAt } = claimed;
-  const isUsed = Object.keys(variant.fields).length > 0 || definition.channels[worker.channel.channel]?.when;
+  const isUsed = Object.keys(variant.fields).length > 0 || definition.channels[channel]?.when;
   const linkAt = isUsed && !definition.required ? settings.publicUrl : undefined;
   const reader = { tenant: job.tenant, recipient };
+  const mark = channel === "email" && addresses[0] ? markOf(addresses[0].hash) : undefined;
   const link =
-    linkAt && unsubscribeUrl(linkAt, installation.secret, { scope: unsubscribeScope(definition), ...reader });
+    linkAt && unsubscribeUrl(linkAt, installation.secret, { scope: unsubscribeScope(definition), mark, ...reader });
   const tenantSettings = tenantSettingsFor(worker.channel, definition, claimed.tenantSettings ?? {});
   return {
     profile,

@@ -1,12 +1,6 @@
-import {
-  involvesTenantProvider,
-  isPostriderError,
-  type OwnSummary,
-  SECOND,
-  toOwnProvider,
-  wait,
-} from "@postrider/core";
+import { involvesTenantProvider, isPostriderError, SECOND, toOwnProvider, wait } from "@postrider/core";
 import { type Attempt, type Stop, stop } from "../attempt.ts";
+import type { TenantFacts } from "../tenants.ts";
 
 const UNREADABLE_MS = 20 * SECOND;
 
@@ -23,19 +17,21 @@ function remembersKey({ history, claimed }: Attempt, version: string): boolean {
 }
 
 /**
- * Gives the attempt the tenant's own provider, if it has one. `assumed` is what the provider was chosen by. If the claim
- * read anything else, the delivery goes back, so nothing that is claimed after a change uses the account from before it.
+ * Gives the attempt the tenant's own provider, if it has one. `assumed` is what it was routed and paced by. If the claim
+ * read anything else, the delivery goes back, so nothing that is claimed after a change uses the account or limit from before it.
  */
-export async function openAccount(attempt: Attempt, assumed: OwnSummary | undefined): Promise<Opened | Stop> {
+export async function openAccount(attempt: Attempt, assumed: TenantFacts | undefined): Promise<Opened | Stop> {
   const { worker, job, definition, claimed, history } = attempt;
   const { channel } = worker.channel;
-  if (!involvesTenantProvider(worker.channel, definition, job.pinned)) return NO_ACCOUNT;
   const summary = claimed.tenantSettings?.providers?.[channel];
   function chooseAgain(): Stop {
     worker.tenants.forget(job.tenant);
     return stop({ ...wait(history, null, 0), provider: job.pinned ?? undefined });
   }
-  if (summary?.version !== assumed?.version) return chooseAgain();
+  const limit = claimed.tenantSettings?.rateLimits?.[channel];
+  if (limit?.max !== assumed?.limit?.max || limit?.per !== assumed?.limit?.per) return chooseAgain();
+  if (!involvesTenantProvider(worker.channel, definition, job.pinned)) return NO_ACCOUNT;
+  if (summary?.version !== assumed?.own?.version || summary?.fallback !== assumed?.own?.fallback) return chooseAgain();
   const own = toOwnProvider(job.tenant, summary);
   if (!summary || !own) return NO_ACCOUNT;
 

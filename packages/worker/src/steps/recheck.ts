@@ -7,9 +7,12 @@ import {
   hasEndpoints,
   hasSeveralAddresses,
   isOwnProvider,
+  listCopies,
+  listSandboxed,
   mayResend,
   NO_PROVIDER,
   SECOND,
+  toAddress,
   wait,
   whenAllowed,
 } from "@postrider/core";
@@ -17,11 +20,24 @@ import { lookUp } from "../adapter.ts";
 import { type Attempt, AWAIT_DEPLOY, keyAgeMs, type Result, type Stop, stop } from "../attempt.ts";
 import { readdress } from "./readdress.ts";
 
+/** In doubt, a stored message goes again as it is, to the address and with the copies that it had. */
+function wouldLeaveSandbox({ worker, sandbox, history, claimed: { frozen } }: Attempt): boolean {
+  if (!sandbox || !history.doubt || !frozen) return false;
+  const { channel } = worker.channel;
+  const to = toAddress(channel, frozen.message.to);
+  return listSandboxed(sandbox, channel, [to, ...listCopies(channel, frozen.message.content, to.hash)]).length > 0;
+}
+
 function findReasonToEnd(attempt: Attempt): Result | undefined {
   const { worker, definition, claimed, history, profile, problems, addresses } = attempt;
   if (claimed.cancelled) return end(history, "skipped", "cancelled");
   if (claimed.superseded) return end(history, "skipped", "superseded");
-  const person = { profile, problems, preferences: claimed.preferences ?? [] };
+  if (wouldLeaveSandbox(attempt)) return end(history, "skipped", "sandboxed");
+  const person = {
+    profile,
+    problems,
+    preferences: [...(claimed.preferences ?? []), ...(claimed.addressOptOuts ?? [])],
+  };
   const hashes = addresses.map(({ hash }) => hash);
   const obstacle = findObstacle(definition, worker.channel.channel, person, hashes, claimed.suppressions ?? []);
   const expired = claimed.deadlineAt <= claimed.now ? end(history, "dead", "expired") : undefined;

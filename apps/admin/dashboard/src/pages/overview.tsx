@@ -1,5 +1,5 @@
 import type { Point } from "@postrider/operations";
-import { Await, Badge, Card, Heading, Table, Time, toneOf } from "@postrider/ui/parts/basics.tsx";
+import { Await, Badge, Card, Heading, Notice, Table, Time, toneOf } from "@postrider/ui/parts/basics.tsx";
 import type { VNode } from "preact";
 import { get, type Result, type Status } from "../api.ts";
 import { channelName, counted, NO_CHANNEL, number, span, sum } from "../format.ts";
@@ -102,6 +102,15 @@ function Processes({ processes }: Pick<Status, "processes">): VNode {
   );
 }
 
+function SandboxNotice({ allow }: { allow: string[] }): VNode {
+  return (
+    <Notice tone="info">
+      This is a sandbox. Messages go only to inboxes{allow.length > 0 && ` and to ${allow.join(", ")}`}.{" "}
+      <a href={link("deliveries", { reason: "sandboxed" })}>See those that it kept back</a>.
+    </Notice>
+  );
+}
+
 export function Overview({ params, status, catalogue }: PageProps): VNode {
   const range = RANGES.find((it) => it === params.range) ?? "15m";
   const history = useLoad(() => get("history", { range }), range, 5000);
@@ -120,6 +129,7 @@ export function Overview({ params, status, catalogue }: PageProps): VNode {
       <Await loaded={status}>
         {(now) => (
           <>
+            {now.sandbox && <SandboxNotice allow={now.sandbox.allow} />}
             <Attention status={now} />
             <Tiles status={now} history={history.data} range={range} />
             <Holds gates={now.gates} />

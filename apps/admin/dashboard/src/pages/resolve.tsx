@@ -71,7 +71,7 @@ function Confirm({ choice, selection, about, onClose }: Question & { onClose(): 
     >
       <p>{risk}</p>
       <Await loaded={preview}>
-        {({ expired, erased }) => (
+        {({ expired, erased, cancelled }) => (
           <>
             <p class="count">
               <strong>{deliveries(count)}</strong> will change.{" "}
@@ -81,6 +81,9 @@ function Confirm({ choice, selection, about, onClose }: Question & { onClose(): 
               </small>
             </p>
             {erased > 0 && <Notice tone="info">Left out, because the content is erased: {deliveries(erased)}.</Notice>}
+            {cancelled > 0 && (
+              <Notice tone="info">Left out, because a cancel has stopped them: {deliveries(cancelled)}.</Notice>
+            )}
             {(expired > 0 || ignoreDeadline) && (
               <label class="row">
                 <input type="checkbox" checked={ignoreDeadline} onChange={() => setIgnoreDeadline(!ignoreDeadline)} />
