@@ -7,7 +7,7 @@ import { ROOT, runCli, spawnCli } from "../support/cli.ts";
 import { createProject } from "../support/project.ts";
 import { startHttpServer } from "../support/receivers.ts";
 import { mailTo } from "../support/scrape.ts";
-import { createDatabase } from "../support/servers.ts";
+import { createDatabase, freePort } from "../support/servers.ts";
 import { until } from "../support/until.ts";
 
 const open = sharedBrowser();
@@ -107,7 +107,12 @@ test("dev reads .env, follows edits, outlives broken ones, and its unsubscribe l
 
   const listed = await runCli(["search", "bo", "--json"], { cwd });
   expect(JSON.parse(listed.stdout)).toMatchObject({ dev: true, items: [{ idempotencyKey: "posted-bo" }] });
+  expect(production.connections).toBe(0);
+
+  // A command that is given a database of its own goes there, and not to dev.
+  save("live.env", `POSTRIDER_ENV=production\nDATABASE_URL=postgres://127.0.0.1:${await freePort()}/app`);
+  const elsewhere = await runCli(["search", "bo", "--env-file", "live.env"], { cwd });
+  expect(elsewhere).toMatchObject({ stdout: "", stderr: expect.stringMatching(/DATABASE_URL/) });
   expect((await dev.stop()).code).toBe(0);
   expect(dev.output.stdout).not.toContain("to n0 ");
-  expect(production.connections).toBe(0);
 });

@@ -87,3 +87,15 @@ test("it finds work with no worker, a pause and refused credentials, and passes 
   const { durability: _fsync, ...mended } = await doctor(key);
   expect(Object.values(mended).filter((verdict) => !verdict.startsWith("ok"))).toEqual([]);
 });
+
+test("it names a category that people have opted out of and the config no longer has", async () => {
+  const sql = postgres(fleet.databaseUrl, { max: 1 });
+  onTestFinished(() => sql.end());
+  await fleet.admin("/v1/preferences/set", { recipient: "cy", enabled: false });
+  // No call stores a category that the config lacks. An earlier config did.
+  await sql`update postrider.preference set scope = 'category:renamed' where recipient = 'cy'`;
+
+  expect((await doctor())["opt-outs"]).toMatch(
+    /^warn: The config lacks category renamed \(1 opt-out\).*\| If it was renamed/,
+  );
+});

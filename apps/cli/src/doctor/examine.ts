@@ -7,6 +7,7 @@ import type { GlobalOptions } from "../environment.ts";
 import { checkEncryption } from "./encryption.ts";
 import { type Finding, failedWith, ok, skipped, type Verdict } from "./finding.ts";
 import { FLEET_CHECKS } from "./fleet.ts";
+import { checkOptOuts } from "./opt-outs.ts";
 import { checkConfig, checkTokens } from "./set-up.ts";
 import { checkDurability, checkJobs, checkListen, checkRedis, checkTransactions, checkWrites } from "./stores.ts";
 import { checkStranded } from "./stranded.ts";
@@ -66,10 +67,12 @@ export async function examine(options: DoctorOptions): Promise<Finding[]> {
     const channels = settings ? Object.keys(settings.channels) : await listKnownChannels(migrated);
     return checkJobs(installation, channels as Channel[]);
   });
-  await check("stranded", () => {
-    if (!migrated) return noSchema;
-    return settings ? checkStranded(migrated, settings) : skipped("It needs the config.");
-  });
+  for (const [name, judge] of Object.entries({ stranded: checkStranded, "opt-outs": checkOptOuts })) {
+    await check(name, () => {
+      if (!migrated) return noSchema;
+      return settings ? judge(migrated, settings) : skipped("It needs the config.");
+    });
+  }
 
   const fleet = migrated && perform({ db: migrated, actor: "doctor", caller: "operator", emit() {} }, status, {});
   for (const [name, judge] of Object.entries(FLEET_CHECKS)) await check(name, () => fleet?.then(judge) ?? noSchema);

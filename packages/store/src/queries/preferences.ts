@@ -3,7 +3,7 @@ import { type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/pg-core";
 import type { Queryable } from "../connection/db.ts";
 import { NOW, preference } from "../schema/index.ts";
-import { exists, lockId, matching } from "../sql/expressions.ts";
+import { countOf, exists, lockId, matching } from "../sql/expressions.ts";
 import { assign, insertInto, jsonObject, jsonRows, pick } from "../sql/statement.ts";
 import { type Marked, NEXT_CHOICE, optOutAddresses, releaseAddresses } from "./address-opt-outs.ts";
 
@@ -153,4 +153,14 @@ export async function lockChoices(tx: Queryable, { tenant, recipient }: Record<k
 export async function clearPreference(db: Queryable, key: PreferenceKey): Promise<void> {
   await db.delete(preference).where(matching(preference, key));
   await releaseAddresses(db, key.tenant, [key.recipient]);
+}
+
+/** It reads the whole table, so it is for `doctor` alone. */
+export function countCategoryOptOuts(db: Queryable): Promise<{ scope: string; optOuts: number }[]> {
+  return db
+    .select({ scope: preference.scope, optOuts: countOf() })
+    .from(preference)
+    .where(sql`not ${preference.enabled} and starts_with(${preference.scope}, 'category:')`)
+    .groupBy(preference.scope)
+    .orderBy(preference.scope);
 }
