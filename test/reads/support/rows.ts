@@ -80,6 +80,9 @@ export const ROWS = {
     ...{ tenant, hash: `md5(${tenant} || n)`, owner: `md5(${key})`, address: `${key} || '@example.com'` },
     ...{ channel: "'email'", reason: "'complaint'", at: EARLIER },
   }),
+  address_opt_out: ({ tenant, recipient, key }) => ({
+    ...{ tenant, recipient, mark: `left(md5(${key}), 12)`, scope: "'promotional'", channel: "'email'", seq: "n" },
+  }),
   address_use: ({ tenant, recipient, key }, id) => ({
     ...{ tenant, recipient, since: id, review_at: LATER, mark: `left(md5(${key}), 12)` },
   }),
