@@ -1,9 +1,29 @@
-import { beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, inject, onTestFinished, test } from "vitest";
 import { report } from "../generate/steps.ts";
+import { advanceClock, DAY } from "../support/clock.ts";
 import { event, PHONES } from "../support/events.ts";
+import { restore } from "../support/fixture.ts";
 import { FORMAT_2 } from "../support/formats.ts";
 import { dueInFormat2 } from "../support/ledger.ts";
+import type { Site } from "../support/site.ts";
 import { upgraded } from "../support/upgraded.ts";
+
+const DECLINED = ["declined-all email", "declined-all sms", "declined-email email"];
+
+async function outOfAllPromotions({ sql }: Site) {
+  const rows = await sql`select recipient || ' ' || channel as who from postrider.preference
+    where scope = 'promotional' and recipient <> 'no-promotions' order by 1`;
+  return rows.map(({ who }) => who);
+}
+
+test("an import that the audit log no longer has is known by the opt-outs that it wrote", async () => {
+  const site = await restore(inject("postgresUrl"), FORMAT_2, "redis", inject("bundledCli"));
+  onTestFinished(site.stop);
+  await advanceClock(site.sql, 91 * DAY);
+  await site.sql`delete from postrider.audit`;
+  await site.cli("migrate");
+  expect(await outOfAllPromotions(site)).toEqual(DECLINED);
+});
 
 describe("what format 2 knew decides new events", () => {
   const { before, site, ledger } = upgraded(FORMAT_2, "redis");
@@ -69,9 +89,7 @@ describe("what format 2 knew decides new events", () => {
   });
 
   test("an import's opt-outs now cover every promotion, and nobody else's choices have grown", async () => {
-    const rows = await site.sql`select recipient || ' ' || channel as who from postrider.preference
-      where scope = 'promotional' and recipient <> 'no-promotions' order by 1`;
-    expect(rows.map(({ who }) => who)).toEqual(["declined-all email", "declined-all sms", "declined-email email"]);
+    expect(await outOfAllPromotions(site)).toEqual(DECLINED);
   });
 
   test("a token of the release opens nothing, since a dump was enough to make one", async () => {
