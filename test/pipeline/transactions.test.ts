@@ -95,7 +95,7 @@ async function rowsOf(tenant: string) {
 
 /** Makes each call that takes `{ tx }`, and returns the answers without what differs between tenants. */
 async function callEverything(tenant: string, tx?: unknown) {
-  const { cancel, inbox, preferences, recipients, tenants, tokens, topics } = fleet.client;
+  const { cancel, inbox, preferences, recipients, suppressions, tenants, tokens, topics } = fleet.client;
   const called = new Set();
   const answers: unknown[] = [];
   async function call(method, input: object) {
@@ -117,7 +117,13 @@ async function callEverything(tenant: string, tx?: unknown) {
   await call(recipients.setMany, { recipients: AWKWARD.map((id) => ({ id, name: id })) });
   await call(preferences.set, { ...ana, channel: "sms", enabled: true });
   await call(preferences.set, { ...ana, channel: "email", enabled: null });
-  await call(preferences.setDefault, { category: "news", enabled: false });
+  await call(preferences.setDefault, { notification: "mailed", enabled: false });
+  const leaving = { recipient: "007", kind: "promotional", enabled: false, addresses: { email: "007@example.com" } };
+  expect(await call(preferences.setMany, { items: [leaving], imported: true })).toEqual({ stored: 1 });
+  await call(preferences.setMany, {
+    items: AWKWARD.map((recipient) => ({ recipient, channel: "sms", enabled: null })),
+  });
+  await call(suppressions.add, { items: [{ channel: "email", address: "gone@example.com", reason: "hard_bounce" }] });
   await call(preferences.list, ana);
   await call(preferences.set, { ...ana, channel: "webhook", enabled: false });
   await call(preferences.set, { ...ana, channel: "webhook", enabled: true, override: true });
@@ -147,6 +153,7 @@ async function callEverything(tenant: string, tx?: unknown) {
     expect(Date.parse((await call(tokens.create, ana)).expiresAt)).toBeGreaterThan(Date.now());
     answers.pop();
   }
+  expect(await call(tokens.revoke, ana)).toEqual({ revoked: true });
   expect(await call(inbox.markRead, { ...ana, ids: [items[0].id] })).toEqual({ changed: 1 });
   expect(await call(inbox.unreadCount, ana)).toEqual({ unread: 2 });
   await call(inbox.archive, { ...ana, ids: "all" });
@@ -154,7 +161,10 @@ async function callEverything(tenant: string, tx?: unknown) {
   expect(await call(recipients.erase, { id: `${tenant}-leaver` })).toMatchObject({ sends: 1, cancelled: 1 });
 
   expect(called).toEqual(
-    new Set([cancel, ...[inbox, preferences, recipients, tenants, tokens, topics].flatMap(Object.values)]),
+    new Set([
+      cancel,
+      ...[inbox, preferences, recipients, suppressions, tenants, tokens, topics].flatMap(Object.values),
+    ]),
   );
   return JSON.stringify(answers, null, 1)
     .replaceAll(tenant, "TENANT")

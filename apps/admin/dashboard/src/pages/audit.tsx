@@ -5,12 +5,14 @@ import { capital, describeScope, number } from "../format.ts";
 import { link, type PageProps, useLoad } from "../hooks.ts";
 
 type Selection = Partial<Record<"notification" | "idempotencyKey" | "tenant" | "channel" | "recipient", string>> & {
+  endpoint?: string;
   ids?: string[];
   hashes?: string[];
 };
 
 /** The narrowest view that shows what an entry touched. */
-function linkTo({ ids, hashes, recipient, notification, idempotencyKey, tenant, channel }: Selection): string {
+function linkTo(selection: Selection): string {
+  const { ids, hashes, endpoint, recipient = endpoint, notification, idempotencyKey, tenant, channel } = selection;
   if (ids?.length === 1) return link("message", { id: ids[0] });
   if (hashes) return link("suppressions", { address: hashes[0] });
   if (recipient) return link("search", { q: recipient });
