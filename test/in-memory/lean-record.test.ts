@@ -76,7 +76,11 @@ test("a repeat is compared with a payload's hash as format 1 stored it", async (
 });
 
 test("requireTenant tells a tenant that is named default from one that is left out", async () => {
-  await world.publishRaw(raw("named", { tenant: "default" }), raw("unnamed", { tenant: null }), raw("own"));
+  await world.publishRaw(raw("named", { tenant: "default" }));
+  await expect(world.publishRaw(raw("unnamed", { tenant: null }))).rejects.toThrow("the config sets requireTenant");
+  // Before the first planner has run, the function cannot know, and the planner refuses it.
+  await world.sql("delete from postrider.running_config");
+  await world.publishRaw(raw("unnamed", { tenant: null }), raw("own"));
   const states = await world.sql(
     "select state from postrider.deliveries where idempotency_key in ('named', 'own', 'unnamed') order by idempotency_key",
   );

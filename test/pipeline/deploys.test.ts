@@ -49,7 +49,7 @@ test("another environment is refused, and adopting its database pauses even what
   const client = createClient({ databaseUrl: fleet.databaseUrl, environment: "staging" });
   await expect(client.publish(mailed, mail("client")).finally(client.close)).rejects.toThrow(why);
 
-  expect((await fleet.cli(["migrate", "--adopt"], staging)).stdout).toContain("All sending is paused");
+  expect((await fleet.cli(["migrate", "--adopt", "--live"], staging)).stdout).toContain("All sending is paused");
   await fleet.start("start", staging);
   await until("the worker has handed it back", async () => (await fleet.deliveries())[0].state === "pending");
   expect(fleet.mailServer.offered).toEqual([]);

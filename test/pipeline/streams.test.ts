@@ -81,15 +81,18 @@ test("in whatever order transactions commit, and after whichever event a reader 
   for (const [run, plan] of fc.sample(steps, { seed: 14, numRuns: 3 }).entries()) await play(plan, run);
 });
 
-test("marking 10,000 items read, a large item and an id that is not ours each give one reset", async () => {
+test("marking 10,000 items read, a large item and an id that is not ours each give a reset", async () => {
   const ana = await newReader(fleet);
   await ana.fill(10_000);
   const tab = await ana.listen();
   expect((await ana.call("inbox/mark-read", { ids: "all" })).body).toEqual({ changed: 10_000 });
   await tab.counts(0);
+  // It commits in ten steps, and the stream may look between any two.
+  expect(tab.events.map(({ name }) => name).join()).toMatch(/^unread(,reset,unread){1,10}$/);
+  const seen = tab.events.length;
   await ana.fill(1, "large", 200_000);
   await tab.counts(1);
-  expect(tab.events.map(({ name }) => name)).toEqual(["unread", "reset", "unread", "reset", "unread"]);
+  expect(tab.events.slice(seen).map(({ name }) => name)).toEqual(["reset", "unread"]);
 
   const lost = await ana.listen("100:200:");
   await until("it is told", () => lost.events.length >= 3);
