@@ -1,0 +1,16 @@
+import type { Action } from "./action.ts";
+import { CONSENT } from "./consent.ts";
+import { PEOPLE_ACTIONS } from "./people.ts";
+import { PROVIDER_ACTIONS } from "./providers.ts";
+import { PUBLISHING } from "./publishing.ts";
+import { REPAIRING } from "./repairing.ts";
+import { STOPPING } from "./stopping.ts";
+
+export const ACTIONS: Record<string, Action> = {
+  ...PUBLISHING,
+  ...CONSENT,
+  ...PEOPLE_ACTIONS,
+  ...PROVIDER_ACTIONS,
+  ...STOPPING,
+  ...REPAIRING,
+};

@@ -1,0 +1,111 @@
+import fc from "fast-check";
+import { nameOf } from "../features.ts";
+import { DEDUPE_WINDOW, findSend, isRevivable, plan } from "../rules/planning.ts";
+import { DAY, type Duration, MINUTE, ms } from "../time.ts";
+import { ADDRESSES, type Event, PEOPLE } from "../world.ts";
+import { action, expectAnswer, nth, person, pick, type Stage, show, yes } from "./action.ts";
+import { fieldsOf } from "./people.ts";
+
+const SEND_AT = { "in 20m": 20 * MINUTE, "in 1d": DAY, "90m ago": -90 * MINUTE, "46d ago": -46 * DAY };
+
+/** Short of `retention.keys`, so that no ending is removed before it has been seen. */
+const LONGEST_STEP = 25 * DAY;
+
+async function publish({ world, rig, count }: Stage, event: Event): Promise<void> {
+  const { tenant, spec, key, tag, group, to, inline, dedupeKey, sendAt } = event;
+  world.events.push(event);
+  const input = {
+    tenant: tenant.id,
+    idempotencyKey: key,
+    payload: { tag, group },
+    ...(to === "topic" ? { topic: "all" } : { to: to.map((id) => (inline ? { id, ...fieldsOf(ADDRESSES[id]) } : id)) }),
+    ...(dedupeKey && { dedupeKey, dedupeWindow: `${DEDUPE_WINDOW}ms` }),
+    ...(sendAt && { sendAt: new Date(sendAt) }),
+  };
+  event.unplanned = to === "topic" && sendAt > world.now;
+  if (event.unplanned) return void (await rig.harness.publish(rig.notification(spec), input));
+  const { recipients } = await rig.harness.send(rig.notification(spec), input);
+  for (const id of to === "topic" ? tenant.subscribers : to) {
+    const earlier = findSend(world, event, id);
+    const answer = recipients.find(({ recipient }) => recipient === id) ?? { idempotent: earlier !== undefined };
+    const isPlanned = !earlier || (isRevivable(earlier) ?? !answer.idempotent);
+    expectAnswer(`send, for ${id},`, answer, { idempotent: !isPlanned });
+    if (isPlanned) plan(world, event, id);
+    if (earlier) count(isPlanned ? "revived" : "repeated");
+  }
+}
+
+/** Stops at each scheduled topic, whose subscribers are read when it is due. */
+export async function advance({ world, rig, check }: Stage, by: number): Promise<void> {
+  for (const target = world.now + by; world.now < target; ) {
+    const scheduled = world.events.filter((event) => event.unplanned);
+    const next = Math.min(target, world.now + LONGEST_STEP, ...scheduled.map(({ sendAt }) => sendAt));
+    await rig.harness.advance(`${(next - world.now) / 1000}s`);
+    world.now = next;
+    for (const event of scheduled.filter(({ sendAt }) => sendAt === next)) {
+      event.unplanned = false;
+      for (const id of event.tenant.subscribers) plan(world, event, id);
+    }
+    await check();
+  }
+}
+
+const passing = (weight: number, ...durations: Duration[]) =>
+  action({
+    weight,
+    needs: { by: fc.constantFrom(...durations) },
+    run(stage, { by }) {
+      stage.say(`${by} pass`);
+      return advance(stage, ms(by));
+    },
+  });
+
+export const PUBLISHING = {
+  publish: action({
+    weight: 22,
+    needs: { to: fc.oneof(fc.tuple(person), fc.subarray(PEOPLE, { minLength: 1 })) },
+    may: {
+      otherDefinition: yes,
+      inline: yes,
+      topic: yes,
+      dedupeKey: fc.constant("news"),
+      otherGroup: yes,
+      sendAt: fc.constantFrom(...(Object.keys(SEND_AT) as (keyof typeof SEND_AT)[])),
+    },
+    run(stage, { to, otherDefinition, inline, topic, dedupeKey, otherGroup, sendAt }) {
+      const { world, tenant } = stage;
+      const spec = world.specs.at(otherDefinition ? -1 : 0);
+      const number = world.events.length + 1;
+      const event: Event = {
+        ...{ tenant, spec, dedupeKey, key: `k${number}`, tag: `p${number}`, group: otherGroup ? "b" : "a" },
+        to: topic ? "topic" : to,
+        inline: !topic && inline === true,
+        publishedAt: world.now,
+        sendAt: sendAt && world.now + SEND_AT[sendAt],
+        stoppedFor: new Set(),
+      };
+      const options = { inline: event.inline || undefined, dedupeKey, sendAt, group: otherGroup && event.group };
+      stage.say(`publish ${nameOf(spec)} ${event.key} to ${event.to} of ${tenant.name} ${show(options)}`);
+      return publish(stage, event);
+    },
+  }),
+
+  publishAgain: action({
+    weight: 5,
+    may: { nth, inline: yes },
+    run(stage, { nth, inline }) {
+      const { world } = stage;
+      const first = pick(
+        world.events.filter((event) => !event.unplanned),
+        nth,
+      );
+      if (!first) return;
+      const changes = { tag: `p${world.events.length + 1}`, inline: first.to !== "topic" && (inline ?? first.inline) };
+      stage.say(`publish ${nameOf(first.spec)} ${first.key} of ${first.tenant.name} again ${show(changes)}`);
+      return publish(stage, { ...first, ...changes, publishedAt: world.now, sendAt: undefined, stoppedFor: new Set() });
+    },
+  }),
+
+  advance: passing(13, "3s", "3s", "45s", "45s", "10m", "10m", "1h", "1h", "3h", "11h", "1d", "4d"),
+  outliveRetention: passing(2, "8d", "31d", "91d"),
+};

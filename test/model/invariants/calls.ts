@@ -1,0 +1,74 @@
+// What must never reach a provider. Each entry says whether a call did the thing that it names.
+import {
+  addressOf,
+  isOptedOut,
+  isSandboxed,
+  isStoppedByCondition,
+  isStoppedByRead,
+  isSuppressed,
+} from "../rules/consent.ts";
+import { itemsOn } from "../rules/planning.ts";
+import { isHeldByDoubt, isPaused, providersFor, rememberedCall, spacingOf, tiedTo } from "../rules/providers.ts";
+import { callsSinceRestart, isKnownSent } from "../rules/states.ts";
+import { isPastDeadline, quietLeft, readyAt } from "../rules/timing.ts";
+import { MINUTE, ms } from "../time.ts";
+import type { Call, Delivery, World } from "../world.ts";
+
+/** An exact repeat is as it was. Otherwise a digest may leave out an item that was cancelled while it was in doubt. */
+function hasItsContent(delivery: Delivery, { tags, at }: Call): boolean {
+  const remembered = rememberedCall(delivery, at);
+  if (remembered || !delivery.send.items) return `${tags}` === `${remembered?.tags ?? delivery.send.event.tag}`;
+  const items = itemsOn(delivery).filter((item) => item.row.reason === "digested");
+  const owed = items.filter((item) => !item.cancelled || tags.includes(item.send.event.tag));
+  return `${tags.toSorted()}` === `${owed.map(({ send }) => send.event.tag).sort()}`;
+}
+
+/** Whether the route may move on from this channel. */
+function letsPass(earlier: Delivery, at: number): boolean {
+  const { fallbackAfter } = earlier.send.spec;
+  return earlier.failedAt <= at || (fallbackAfter !== undefined && at >= earlier.send.dueAt + ms(fallbackAfter));
+}
+
+/** `delivery.calls` holds only the calls before this one. */
+export const FORBIDDEN_CALLS: Record<string, (delivery: Delivery, call: Call, world: World) => unknown> = {
+  "a second time": (delivery) => isKnownSent(delivery),
+  "again, though an earlier call may have been taken": (delivery, { at }) => isHeldByDoubt(delivery, at),
+  "again, after a final refusal": (delivery) => callsSinceRestart(delivery).at(-1)?.answer === "invalid",
+  "after it had ended": ({ judged }) => judged && !/^(pending|queued|sending|skipped standby)/.test(judged),
+  "on a second channel, though the first had reached them": (delivery, { at }) =>
+    delivery.send.spec.route &&
+    delivery.send.deliveries.some(
+      (other) => other.reported !== "bounced" && other.calls.some((it) => it.answer === "accepted" && it.at < at),
+    ),
+  "out of its turn in the route": (delivery, { at }) => {
+    const { spec, deliveries } = delivery.send;
+    const earlier = deliveries.slice(0, deliveries.indexOf(delivery)).filter((it) => !it.wasDigested);
+    return spec.route && !delivery.restart && !earlier.every((it) => letsPass(it, at));
+  },
+
+  "against an opt-out": isOptedOut,
+  "to a suppressed address": (delivery, { at }, world) => isSuppressed(world, delivery, at),
+  "outside the sandbox": isSandboxed,
+  "to an address that is not theirs": (delivery, { address, at }) =>
+    address !== (rememberedCall(delivery, at)?.address ?? addressOf(delivery)),
+  "after its cancel": (delivery) => delivery.cancelled === "yes",
+  "though it had been read": isStoppedByRead,
+  "against its condition": isStoppedByCondition,
+  "with other content than was published": (delivery, call) => !hasItsContent(delivery, call),
+  "with an item that was cancelled or read": (delivery, { tags }) =>
+    delivery.send.items &&
+    !delivery.calls.some(({ answer }) => answer === "lost") &&
+    itemsOn(delivery).some((it) => tags.includes(it.send.event.tag) && (it.cancelled === "yes" || isStoppedByRead(it))),
+
+  "before its time": (delivery, { at }) => at < readyAt(delivery),
+  "in quiet hours": (delivery, { at }) => quietLeft(delivery, at) > 0,
+  "after its deadline": (delivery, { at }) => isPastDeadline(delivery, at),
+  "during a pause": (delivery, { provider }) => isPaused(delivery, provider),
+  "faster than its tenant's limit": (delivery, { at }) =>
+    // A worker sleeps through the last moments before its slot, in real time, which the harness's clock does not show.
+    at - delivery.send.tenant.limits.get(delivery.channel)?.calledAt < spacingOf(delivery) - MINUTE,
+
+  "through an account that may not carry it": (delivery, { provider }) => !providersFor(delivery).includes(provider),
+  "to another provider than the one that may have it": (delivery, { provider }) =>
+    (tiedTo(delivery) ?? provider) !== provider,
+};

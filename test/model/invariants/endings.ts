@@ -1,0 +1,100 @@
+// Whatever the product stores about a delivery's end must be true. From the view's table in docs/reference.md.
+import {
+  addressOf,
+  isSandboxed,
+  isStoppedByCondition,
+  isStoppedByRead,
+  isSuppressed,
+  mayBeOptedOut,
+} from "../rules/consent.ts";
+import { itemsOn } from "../rules/planning.ts";
+import { failureTimes, isHeldBack, isHeldByDoubt, providersFor, RECOVERY, RETRY } from "../rules/providers.ts";
+import { callsSinceRestart, hasReason, isInDoubt, isKnownSent } from "../rules/states.ts";
+import { earliestDeadline, readyAt } from "../rules/timing.ts";
+import { HOUR } from "../time.ts";
+import type { Delivery, World } from "../world.ts";
+
+type Test = (delivery: Delivery, world: World) => unknown;
+
+const lastAnswer = (delivery: Delivery) => callsSinceRestart(delivery).at(-1)?.answer;
+const hasNoAddress = (delivery: Delivery) => delivery.channel !== "inbox" && addressOf(delivery) === undefined;
+const hasSpentAttempts: Test = (delivery, world) => failureTimes(world, delivery).length >= RETRY.attempts;
+
+/** A digest is skipped if no unread item is left. */
+const hasNoUnreadItem = (delivery: Delivery) =>
+  delivery.send.items &&
+  itemsOn(delivery).some((item) => hasReason(item, "read")) &&
+  itemsOn(delivery).every((item) => hasReason(item, "read") || item.cancelled);
+
+const isJustWoken = (delivery: Delivery): boolean =>
+  delivery.wokenBy !== undefined &&
+  delivery.send.deliveries.some((it) => it !== delivery && it.failedAt === delivery.row.changedAt);
+
+/** Content is kept for a fallback up to the deadline. A text that was delivered does not bounce, so it keeps none. */
+function outlivedItsContent(delivery: Delivery): boolean {
+  const { send, row, restart } = delivery;
+  const wasSettled = send.spec.sensitive && send.deliveries.some((it) => it.channel === "sms" && it.wasDelivered);
+  return !restart && isJustWoken(delivery) && (wasSettled || row.changedAt >= earliestDeadline(delivery));
+}
+
+function hasExpired(delivery: Delivery, world: World): boolean {
+  const { row, send } = delivery;
+  const deadline = earliestDeadline(delivery);
+  // A retry that could only come after the deadline is not waited for.
+  if (failureTimes(world, delivery).includes(row.changedAt)) return row.changedAt + RECOVERY >= deadline;
+  const wasStale = deadline <= send.event.publishedAt || isJustWoken(delivery);
+  return (
+    row.changedAt >= deadline &&
+    (wasStale || (row.changedAt >= readyAt(delivery) && isHeldBack(world, delivery, row.changedAt)))
+  );
+}
+
+/** When each reason is true. `planning.ts` checks `duplicate` and `capped`, and `waiting.ts` checks `standby`. */
+const REASONS: Record<string, Test> = {
+  duplicate: () => true,
+  capped: () => true,
+  standby: ({ send }) => send.spec.route,
+  digested: ({ send, channel }) => send.spec.digest && send.spec.digest.channels?.includes(channel) !== false,
+  opted_out: mayBeOptedOut,
+  suppressed: (delivery, world) => isSuppressed(world, delivery),
+  sandboxed: isSandboxed,
+  no_address: hasNoAddress,
+  unroutable: (delivery) =>
+    hasNoAddress(delivery) && delivery.send.deliveries.every((it) => hasNoAddress(it) || mayBeOptedOut(it)),
+  no_provider: (delivery) => providersFor(delivery).length === 0,
+  superseded: (delivery) =>
+    delivery.send.spec.route &&
+    delivery.send.deliveries.some((it) => it !== delivery && isKnownSent(it) && it.reported !== "bounced"),
+  read: (delivery) => isStoppedByRead(delivery) || hasNoUnreadItem(delivery),
+  condition: isStoppedByCondition,
+  cancelled: (delivery) =>
+    delivery.cancelled ||
+    (delivery.send.items && itemsOn(delivery).every((item) => item.cancelled || hasReason(item, "read"))),
+  discarded: ({ resolved }) => resolved === "discarded",
+  invalid_recipient: (delivery) => lastAnswer(delivery) === "invalid" || hasNoAddress(delivery),
+  rejected: (delivery) => lastAnswer(delivery) === "rejected",
+  render_failed: outlivedItsContent,
+  attempts_exhausted: hasSpentAttempts,
+  expired: hasExpired,
+  // A repeat is not begun close to the time at which the provider forgets its key.
+  unknown_outcome: (delivery) => isHeldByDoubt(delivery, delivery.row.changedAt + HOUR),
+};
+
+const hasTrueReason: Test = (delivery, world) => REASONS[delivery.row.reason]?.(delivery, world);
+const neverWent: Test = (delivery, world) =>
+  !isKnownSent(delivery) && !isInDoubt(delivery) && hasTrueReason(delivery, world);
+const isOwed: Test = (delivery) => !isKnownSent(delivery);
+
+const STATES: Record<string, Test> = {
+  pending: isOwed,
+  queued: isOwed,
+  accepted: (delivery) => isKnownSent(delivery) && !delivery.reported,
+  delivered: ({ reported }) => reported === "delivered",
+  bounced: ({ reported }) => reported === "bounced",
+  uncertain: (delivery, world) => isInDoubt(delivery) && hasTrueReason(delivery, world),
+  dead: neverWent,
+  skipped: neverWent,
+};
+
+/** A state or a reason that the model does not know is false. */
+export const isTrue: Test = (delivery, world) => STATES[delivery.row.state]?.(delivery, world);

@@ -1,0 +1,96 @@
+// Which account carries a message, and what holds it back. From docs/tenant-providers.md and docs/outages.md.
+import { DAY, MINUTE, ms } from "../time.ts";
+import type { Call, Delivery, World } from "../world.ts";
+import { callsSinceRestart, isInDoubt } from "./states.ts";
+
+/** The application's. Only tenants bring one for Slack. */
+export const PROVIDERS = { email: ["primary", "backup"], sms: ["carrier"], slack: [], inbox: ["inbox"] };
+
+export const RETRY = { attempts: 3, baseDelay: "1m", maxDelay: "5m" } as const;
+export const RETRY_AFTER = 2 * MINUTE;
+
+/** The longest wait after a failure: for a retry, a throttle or a circuit's next probe. */
+export const RECOVERY = Math.max(ms(RETRY.maxDelay), RETRY_AFTER);
+
+export const isTenants = (provider: string): boolean => provider.startsWith("tenant:");
+
+/** In failover order. */
+export function providersFor({ send: { spec, tenant }, channel }: Delivery): string[] {
+  const ours = spec.channels[channel].providers ?? PROVIDERS[channel];
+  const own = tenant.providers.get(channel);
+  if (!own || (spec.sensitive && !spec.tenantProvider && ours.length > 0)) return ours;
+  return own.fallback ? [own.name, ...ours] : [own.name];
+}
+
+export const isPaused = ({ send, channel }: Delivery, provider: string | undefined): boolean =>
+  send.tenant.pauses.some(
+    (pause) =>
+      (pause.channel ?? channel) === channel &&
+      (pause.notification ?? send.spec.id) === send.spec.id &&
+      (pause.provider ?? provider) === provider,
+  );
+
+/** A failure that stands alone holds nobody, and a tenant's account holds no other tenant. */
+export const mayBeHeld = (world: World, { send, channel }: Delivery, provider: string, at: number): boolean =>
+  world.calls.some(
+    (call) =>
+      call.provider === provider &&
+      call.channel === channel &&
+      (call.tenant === send.tenant.id || !isTenants(provider)) &&
+      !["accepted", "busy", "invalid"].includes(call.answer) &&
+      call.at <= at &&
+      at - call.at <= RECOVERY,
+  );
+
+/** A delivery that a provider may have taken never goes to another, for as long as that account is in use. */
+export function tiedTo(delivery: Delivery): string | undefined {
+  const lost = callsSinceRestart(delivery).findLast(({ answer }) => answer === "lost");
+  return isInDoubt(delivery) && providersFor(delivery).includes(lost?.provider) ? lost.provider : undefined;
+}
+
+/** The call in doubt that its provider would know a repeat of at that time. Resend remembers a key for 24 hours. */
+export function rememberedCall(delivery: Delivery, at: number): Call | undefined {
+  const lost = callsSinceRestart(delivery).find(({ answer }) => answer === "lost");
+  const isSameAccount =
+    lost?.account !== undefined && lost.account === delivery.send.tenant.providers.get(delivery.channel);
+  return isSameAccount && lost.provider === "tenant:resend" && at - lost.at < DAY ? lost : undefined;
+}
+
+/** Whether a call in doubt keeps it from being tried again at that time. */
+export const isHeldByDoubt = (delivery: Delivery, at: number): boolean =>
+  delivery.send.spec.onUncertain !== "resend" &&
+  callsSinceRestart(delivery).some(({ answer }) => answer === "lost") &&
+  !rememberedCall(delivery, at);
+
+/** When an attempt failed, in a call or in the application's own function, since its last restart. */
+export function failureTimes(world: World, delivery: Delivery): number[] {
+  const { send, channel, restart } = delivery;
+  const thrown = world.thrown.filter(
+    (it) =>
+      it.tenant === send.tenant.id &&
+      it.notification === send.spec.id &&
+      it.recipient === send.person &&
+      it.channel === channel &&
+      it.at >= (restart?.at ?? send.dueAt),
+  );
+  return [...thrown, ...callsSinceRestart(delivery).filter(({ answer }) => answer !== "accepted")].map(({ at }) => at);
+}
+
+/** The least time between a tenant's calls on a channel. */
+export function spacingOf({ send, channel }: Delivery): number {
+  const limit = send.tenant.limits.get(channel);
+  return limit ? ms(limit.per) / limit.max : 0;
+}
+
+/** Whether a pause, a failure or a rate limit can explain why it had not gone by then. */
+export function isHeldBack(world: World, delivery: Delivery, at: number): boolean {
+  const tied = tiedTo(delivery);
+  const providers = tied ? [tied] : providersFor(delivery);
+  const isShut = (provider: string) => isPaused(delivery, provider) || mayBeHeld(world, delivery, provider, at);
+  return (
+    isPaused(delivery, undefined) ||
+    (providers.length > 0 && providers.every(isShut)) ||
+    failureTimes(world, delivery).some((failedAt) => at - failedAt <= RECOVERY) ||
+    spacingOf(delivery) >= MINUTE
+  );
+}

@@ -1,0 +1,114 @@
+// After each action: reads what the providers heard and what the product stored, and holds both to the invariants.
+import { nameOf } from "../features.ts";
+import { FORBIDDEN_CALLS } from "../invariants/calls.ts";
+import { isTrue } from "../invariants/endings.ts";
+import { judgePlan } from "../invariants/planning.ts";
+import { judgeWait, mayBeRemoved } from "../invariants/waiting.ts";
+import { collect } from "../rules/planning.ts";
+import { isTenants } from "../rules/providers.ts";
+import { hasFailed, hasReason, isPending } from "../rules/states.ts";
+import { type Call, type Delivery, deliveriesOf, forget, type Row, type Send, type World } from "../world.ts";
+import { type Story, Violation } from "./story.ts";
+
+export const describeSend = ({ spec, items, key, person, tenant }: Send): string =>
+  `${nameOf(spec)} ${items ? "digest" : key} for ${person} of ${tenant.name}`;
+
+export const describe = ({ send, channel }: Delivery): string => `the ${channel} of ${describeSend(send)}`;
+
+const standing = ({ state, reason }: Row): string => (reason ? `${state} ${reason}` : state);
+
+const isFor = (send: Send, it: Row | Call): boolean =>
+  it.tenant === send.tenant.id && it.notification === send.spec.id && it.recipient === send.person;
+
+const isOf = ({ send, channel }: Delivery, it: Row | Call): boolean =>
+  isFor(send, it) && it.key === send.key && it.channel === channel;
+
+function attachRows(world: World, story: Story, sends: Send[], rows: Row[]): void {
+  for (const send of sends) {
+    // Ids rise with time, so new digests come in the order in which their first items were planned.
+    const isNew = ({ key }: Row) => key.startsWith("digest:") && !world.sends.some((other) => other.key === key);
+    send.key ??= rows.find((row) => isFor(send, row) && isNew(row))?.key;
+    const found = send.deliveries.map((delivery) => rows.find((row) => isOf(delivery, row)));
+    if (!found.some(Boolean)) {
+      const wasNeverPlanned = send.deliveries.every((it) => it.cancelled && !it.row);
+      if (!wasNeverPlanned && !mayBeRemoved(world, send)) throw new Violation(`${describeSend(send)} is not on record`);
+      if (wasNeverPlanned) world.plans = world.plans.filter((plan) => plan.send !== send);
+      else story.heard(world.now, `retention has removed ${describeSend(send)}`, "removed by retention");
+      forget(world, [send]);
+      continue;
+    }
+    for (const [index, delivery] of send.deliveries.entries()) {
+      if (!found[index]) throw new Violation(`${describe(delivery)} is not on record`);
+      if (hasReason(delivery, "standby") && found[index].reason !== "standby") delivery.wokenBy = world.now;
+      delivery.row = found[index];
+      delivery.wasDigested ||= hasReason(delivery, "digested");
+      if (hasFailed(delivery)) delivery.failedAt ??= delivery.row.changedAt;
+    }
+  }
+}
+
+function takeCall(world: World, story: Story, call: Call): void {
+  const delivery = deliveriesOf(world).find((it) => isOf(it, call));
+  if (!delivery) throw new Violation(`${call.provider} was given what nobody published: ${JSON.stringify(call)}`);
+  const { tenant } = delivery.send;
+  const { provider, answer, at, address } = call;
+  story.heard(
+    at,
+    `${provider} is given ${describe(delivery)} (${call.tags}): ${answer}`,
+    `answer ${answer}`,
+    `through ${provider}`,
+  );
+  for (const [what, isSo] of Object.entries(FORBIDDEN_CALLS))
+    if (isSo(delivery, call, world)) throw new Violation(`${describe(delivery)} was sent ${what}`);
+  if (delivery.wokenBy) story.count("fell back");
+  if (isTenants(provider)) call.account = tenant.providers.get(call.channel);
+  delivery.calls.push(call);
+  const limit = tenant.limits.get(call.channel);
+  if (limit) limit.calledAt = at;
+  if (answer === "invalid")
+    world.suppressions.push({
+      address,
+      tenant: isTenants(provider) ? tenant : undefined,
+      reason: "bad_address",
+      racesAt: at,
+    });
+}
+
+export function observe(world: World, story: Story, rows: Row[], calls: Call[]): void {
+  attachRows(
+    world,
+    story,
+    world.sends.filter((send) => !send.items),
+    rows,
+  );
+  for (const send of [...world.sends])
+    if (!send.digest && send.deliveries.some((it) => it.wasDigested)) collect(world, send);
+  attachRows(
+    world,
+    story,
+    world.sends.filter((send) => send.items),
+    rows,
+  );
+  const deliveries = deliveriesOf(world);
+  const stray = rows.find((row) => !deliveries.some((it) => it.row === row));
+  if (stray) throw new Violation(`this is on record, and should not be: ${JSON.stringify(stray)}`);
+
+  world.calls.push(...calls);
+  for (const call of calls) takeCall(world, story, call);
+  for (const suppression of world.suppressions) suppression.racesAt = undefined;
+
+  const changed = deliveries.filter((it) => it.judged !== standing(it.row));
+  for (const it of changed) story.heard(it.row.changedAt, `${describe(it)} is ${standing(it.row)}`, standing(it.row));
+  for (const delivery of deliveries) {
+    const isNews = changed.includes(delivery) || isPending(delivery) || delivery.reported || delivery.resolved;
+    if (isNews && !isTrue(delivery, world))
+      throw new Violation(`${describe(delivery)} is stored as ${standing(delivery.row)}, which is not true`);
+    delivery.judged = standing(delivery.row);
+    const problem = judgeWait(world, delivery);
+    if (problem) throw new Violation(`${describe(delivery)} ${problem}`);
+  }
+  for (const plan of world.plans.filter((it) => !it.verdict)) {
+    const problem = judgePlan(world, plan);
+    if (problem) throw new Violation(`${describeSend(plan.send)} ${problem}`);
+  }
+}
