@@ -6,9 +6,9 @@ import { delivery, NOW, send } from "../schema/index.ts";
 import { countOf, inStage, isAny, matching } from "../sql/expressions.ts";
 import { pick, type RowOf, result, statement } from "../sql/statement.ts";
 import { iso } from "../sql/time.ts";
-import { isCancelled } from "./cancellations.ts";
 import { causeOf } from "./causes.ts";
 import { type DeliveryView, listDeliveries } from "./deliveries.ts";
+import { IS_CALLED_OFF } from "./messages.ts";
 
 export type FailedState = "dead" | "uncertain";
 
@@ -86,8 +86,8 @@ const CENSUS = {
   asOf: sql<string>`to_json(${NOW}) #>> '{}'`,
   matched: countOf(),
   erased: countOf(sql`${send.erased}`),
-  cancelled: countOf(and(not(send.erased), isCancelled(send))),
-  expired: countOf(and(eq(delivery.reason, "expired"), not(send.erased), not(isCancelled(send)))),
+  cancelled: countOf(and(not(send.erased), IS_CALLED_OFF)),
+  expired: countOf(and(eq(delivery.reason, "expired"), not(send.erased), not(IS_CALLED_OFF))),
 };
 
 export function countFailed(db: Queryable, like: Filters): Promise<RowOf<typeof CENSUS>> {

@@ -1,10 +1,10 @@
 import type { Channel } from "@postrider/core";
-import { and, eq, not, sql } from "drizzle-orm";
+import { eq, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/pg-core";
 import type { Db, Queryable } from "../connection/db.ts";
 import { decryptContent, frozenPlace, type MaybeUnreadable } from "../encryption/values.ts";
 import { delivery, type Frozen, frozenMessage, send } from "../schema/index.ts";
-import { inState, isAny, matching } from "../sql/expressions.ts";
+import { isAny, matching } from "../sql/expressions.ts";
 import { recordset } from "../sql/recordset.ts";
 import { assign, input, insertInto, oneRow, overwrite, pick, type RowOf, result, statement } from "../sql/statement.ts";
 import { isCancelled } from "./cancellations.ts";
@@ -39,11 +39,22 @@ export async function dropFrozen(tx: Queryable, ids: readonly string[]): Promise
   await tx.delete(frozenMessage).where(isAny(frozenMessage.deliveryId, ids));
 }
 
-const itsDelivery = matching(delivery, { sendId: send.id, channel: input("channel", "text") });
-const IS_DIGESTED = sql`(select ${inState("digested")} from ${delivery} where ${itsDelivery})`;
+const item = alias(send, "its_item");
+const itemDelivery = alias(delivery, "item_delivery");
+
+/** Whether this send is an item that the digest still has to carry on that channel. */
+function isItemOf(row: typeof send | typeof item, digestId: SQLWrapper, channel: SQLWrapper): SQL {
+  const isDigested = sql`(select ${itemDelivery.state} = 'digested' from ${delivery} ${itemDelivery}
+    where ${matching(itemDelivery, { sendId: row.id, channel })})`;
+  return sql`${row.digestId} = ${digestId} and ${isDigested} and not ${isCancelled(row)}`;
+}
+
+/** For a `delivery` and its `send`: a cancel covers it, or it is a digest from which cancels have taken every item. */
+export const IS_CALLED_OFF = sql<boolean>`(${isCancelled(send)} or (${send.eventId} is null and
+  (select true from ${send} ${item} where ${isItemOf(item, send.id, delivery.channel)} limit 1) is null))`;
 
 const LIST_ITEMS = statement`select ${result(STORED_PAYLOAD)} from ${send} cross join ${contentOf()}
-  where ${and(eq(send.digestId, input("digestId", "uuid")), IS_DIGESTED, not(isCancelled(send)))}
+  where ${isItemOf(send, input("digestId", "uuid"), input("channel", "text"))}
   order by ${send.dueAt}, ${send.id}`;
 
 export async function listDigestItems(

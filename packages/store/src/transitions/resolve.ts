@@ -2,14 +2,13 @@ import { DAY, type DeliveryRef, type DeliveryState, PLANNING_FAILURES, type Reas
 import { and, eq, gt, lte, ne, type SQL, sql } from "drizzle-orm";
 import { alias, type PgUpdateSetSource } from "drizzle-orm/pg-core";
 import type { Queryable } from "../connection/db.ts";
-import { isCancelled } from "../queries/cancellations.ts";
 import { listRefs } from "../queries/deliveries.ts";
 import { type FailedState, type Filters, failedLike } from "../queries/failures.ts";
-import { dropFrozen } from "../queries/messages.ts";
+import { dropFrozen, IS_CALLED_OFF } from "../queries/messages.ts";
 import { addNotes } from "../queries/notes.ts";
 import { planAgain } from "../queries/outbox.ts";
 import { delivery, NOW, send, USUAL_LIFETIME_MS } from "../schema/index.ts";
-import { isAny, isIn } from "../sql/expressions.ts";
+import { inState, isAmong, isAny, isIn } from "../sql/expressions.ts";
 import { lookUp, pick } from "../sql/statement.ts";
 import { ahead } from "../sql/time.ts";
 import type { Transition } from "./transition.ts";
@@ -70,17 +69,36 @@ export interface Resolving {
 
 const sibling = alias(delivery, "sibling");
 
-/** Where several channels of a `route: "first"` send are replayed together, the first goes and the others stand by again. */
-function inRouteOrder(ids: readonly string[]): Resolution["set"] {
-  const hasSibling = (side: "<" | ">"): SQL => sql`(${delivery.routeRank} is not null and not ${needsPlanning} and (
-    select true from ${delivery} ${sibling} where ${eq(sibling.sendId, delivery.sendId)}
-      and ${sibling.routeRank} ${sql.raw(side)} ${delivery.routeRank} and (${isAny(sibling.id, ids)}) is true limit 1))`;
-  const standsBy = hasSibling("<");
+const hasSibling = (where: SQL): SQL => sql`(select true from ${delivery} ${sibling}
+  where ${eq(sibling.sendId, delivery.sendId)} and ${sibling.id} <> ${delivery.id} and (${where}) is true limit 1) is not null`;
+
+/**
+ * A `route: "first"` send takes up its route again. Of the channels in `inTurn` the first goes, and the others stand by.
+ * One that goes leads to those that stand by behind it, unless another channel already does.
+ */
+function inRouteOrder(inTurn: readonly string[]): Resolution["set"] {
+  const isRouted = sql`${delivery.routeRank} is not null and not ${needsPlanning}`;
+  const isInTurn = isAny(sibling.id, inTurn);
+  const standsBy = sql`${isRouted} and ${hasSibling(sql`${sibling.routeRank} < ${delivery.routeRank} and ${isInTurn}`)}`;
+  const follows = sql`${sibling.routeRank} > ${delivery.routeRank} and (${isInTurn} or ${sibling.state} = 'standby')`;
+  const leads = sql`${isRouted} and ${hasSibling(follows)} and not ${hasSibling(sql`${sibling.fallbackAt} is not null and not ${isInTurn}`)}`;
+  const givesWayAt = sql`coalesce(${ahead(lookUp(send.fallbackAfterMs, ofItsSend))}, 'infinity')`;
   return {
     state: sql`case when ${standsBy} then 'standby' else ${SEND_AGAIN.set.state} end`,
     nextAttemptAt: sql`case when ${standsBy} then null else ${SEND_AGAIN.set.nextAttemptAt} end`,
-    fallbackAt: sql`case when ${standsBy} then null when ${hasSibling(">")} then 'infinity' else ${delivery.fallbackAt} end`,
+    fallbackAt: sql`case when ${standsBy} then null when ${leads} then ${givesWayAt} else ${delivery.fallbackAt} end`,
   };
+}
+
+/** The channels that stand by share the new deadline. One that is locked is being woken or cancelled. */
+async function renewStandbys(tx: Queryable, sendIds: readonly string[]): Promise<void> {
+  if (sendIds.length === 0) return;
+  const standbys = sql`select ${delivery.id} from ${delivery}
+    where ${isAny(delivery.sendId, sendIds)} and ${inState("standby")} for update skip locked`;
+  await tx
+    .update(delivery)
+    .set({ deadlineAt: sql`greatest(${delivery.deadlineAt}, ${ahead(lifetimeMs)})` })
+    .where(isAmong(standbys));
 }
 
 /** Locks the next batch. A full one leaves out its last send, whose other deliveries may be just beyond it. */
@@ -104,9 +122,7 @@ export async function resolveIfStillFailed(tx: Queryable, request: Resolving): P
     failedLike({ ...request.filters, state: from[0] }),
     lte(delivery.changedAt, request.asOf),
     after ? gt(delivery.id, after) : undefined,
-    sendsAgain
-      ? sql`(select not ${send.erased} and not ${isCancelled(send)} from ${send} where ${ofItsSend})`
-      : undefined,
+    sendsAgain ? sql`(select not ${send.erased} and not ${IS_CALLED_OFF} from ${send} where ${ofItsSend})` : undefined,
     request.includeExpired ? undefined : ne(delivery.reason, "expired"),
   );
   const batch = await lockBatch(tx, wanted, request.limit);
@@ -114,13 +130,15 @@ export async function resolveIfStillFailed(tx: Queryable, request: Resolving): P
     .update(delivery)
     .set({
       ...set,
-      ...(resolution === "replayed" && inRouteOrder(batch)),
+      // One that is in doubt cannot stand by, which would say that it has not gone.
+      ...(sendsAgain && inRouteOrder(resolution === "replayed" ? batch : [])),
       doubtSince: null,
       lapsed: false,
       changedAt: NOW,
     })
     .where(isAny(delivery.id, batch))
-    .returning(pick(delivery, "id", "sendId", "state"));
+    .returning(pick(delivery, "id", "sendId", "state", "fallbackAt"));
+  await renewStandbys(tx, sendsAgain ? resolved.flatMap((it) => (it.fallbackAt ? it.sendId : [])) : []);
   const notes = resolved.map(({ id, sendId }) => ({ sendId, deliveryId: id, kind: resolution, actor }));
   await addNotes(tx, notes);
   const unplanned = resolved.filter(({ state }) => state === "replanning").map(({ sendId }) => sendId);
