@@ -105,7 +105,7 @@ export async function startRig(specs: Spec[]) {
   for (const statement of ENFORCE_TRANSITIONS) await sql(statement);
 
   const db = joinTransaction(harness.tx, EMBEDDED_KEYS);
-  const context = { db, settings: readConfig(config), actor: "an operator", emit() {} };
+  const context = { db, settings: readConfig(config), actor: "an operator", caller: "operator", emit() {} };
   const log = { debug() {}, info() {}, warn() {}, error() {} };
   const installation = await requireInstallation(db, {});
   const ingest = createIngest({ ...context, installation, log, token: undefined, checks: {} });
