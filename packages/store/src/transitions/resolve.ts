@@ -137,8 +137,8 @@ export async function resolveIfStillFailed(tx: Queryable, request: Resolving): P
       changedAt: NOW,
     })
     .where(isAny(delivery.id, batch))
-    .returning(pick(delivery, "id", "sendId", "state", "fallbackAt"));
-  await renewStandbys(tx, sendsAgain ? resolved.flatMap((it) => (it.fallbackAt ? it.sendId : [])) : []);
+    .returning({ ...pick(delivery, "id", "sendId", "state"), leads: sql<boolean>`${delivery.fallbackAt} is not null` });
+  await renewStandbys(tx, sendsAgain ? resolved.flatMap((it) => (it.leads ? it.sendId : [])) : []);
   const notes = resolved.map(({ id, sendId }) => ({ sendId, deliveryId: id, kind: resolution, actor }));
   await addNotes(tx, notes);
   const unplanned = resolved.filter(({ state }) => state === "replanning").map(({ sendId }) => sendId);
