@@ -140,9 +140,12 @@ describe("a rate limit that is raised", () => {
     await world.send(receipt, "first", ana);
     await world.send(receipt, "second", ana);
     expect(world.sentKeys()).toEqual(["first"]);
-    expect((await world.story("second")).at(-1)).toBe(
-      `Due, and waiting for the tenant's rate limit of 1 in 1h. The next slot is at ${world.later(1.02 * 3_600_000)}.`,
-    );
+    // Earlier tests have moved the clock, so the worker counts as gone until its next heartbeat.
+    await expect
+      .poll(async () => (await world.story("second")).at(-1))
+      .toBe(
+        `Due, and waiting for the tenant's rate limit of 1 in 1h. The next slot is at ${world.later(1.02 * 3_600_000)}.`,
+      );
 
     await limitTo(100, "1s");
     await world.harness.drain();

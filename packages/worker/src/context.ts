@@ -67,7 +67,7 @@ export interface WorkerContext {
 
 export function createWorkerContext(runtime: Runtime, channel: ChannelSettings): WorkerContext {
   const { db, log, emit } = runtime;
-  const tenants = createTenantCache(runtime, channel.channel);
+  const tenants = createTenantCache(runtime, channel);
   const rateLimiter = createRateLimiter(runtime, channel, tenants);
   const enter = createConcurrencyLimit(channel);
   const handBack = batchWrites(log, (all: store.HandBack[]) => store.handBackIfStillQueued(db, all).then(() => []));

@@ -1,4 +1,12 @@
-import { type Channel, type OwnSummary, type RateLimit, SECOND, type TenantSettings } from "@postrider/core";
+import {
+  type ChannelSettings,
+  HORIZON_MS,
+  intervalOf,
+  type OwnSummary,
+  type RateLimit,
+  SECOND,
+  type TenantSettings,
+} from "@postrider/core";
 import type { Runtime } from "@postrider/runtime";
 import { readClockAndTenants } from "@postrider/store";
 import { batchWrites } from "./write-batcher.ts";
@@ -18,7 +26,7 @@ export interface TenantCache {
   forget(tenant: string): void;
 }
 
-export function createTenantCache({ db, log }: Runtime, channel: Channel): TenantCache {
+export function createTenantCache({ db, log }: Runtime, { channel, tenantRateLimit }: ChannelSettings): TenantCache {
   const factsOf = ([id, { rateLimits, providers }]: [string, TenantSettings]): TenantFacts => ({
     id,
     limit: rateLimits?.[channel],
@@ -32,13 +40,17 @@ export function createTenantCache({ db, log }: Runtime, channel: Channel): Tenan
   let staleAt = 0;
 
   return {
-    get(tenant) {
+    async get(tenant) {
       if (performance.now() > staleAt) {
         known.clear();
         staleAt = performance.now() + CACHE_MS;
       }
-      const facts = known.get(tenant) ?? read({ id: tenant });
-      known.set(tenant, facts);
+      const reading = known.get(tenant) ?? read({ id: tenant });
+      known.set(tenant, reading);
+      const facts = await reading;
+      const limit = facts?.limit ?? tenantRateLimit;
+      // A slot that is booked under a limit that has changed is wasted, and under a slow limit the next is far off.
+      if (limit && intervalOf(limit) > HORIZON_MS) known.delete(tenant);
       return facts;
     },
     forget: (tenant) => void known.delete(tenant),
