@@ -130,6 +130,14 @@ export const STORIES: Record<string, Scenario> = {
     { do: "cancel" },
     { do: "replay" },
   ),
+  "a fallback that fails after its content has gone is not replayed": story(
+    ["email", "sms"],
+    ["route"],
+    publish(),
+    wait("8d"),
+    { do: "report", what: "soft bounce" },
+    { do: "replay", ignoreDeadline: true },
+  ),
   "nothing leaves the sandbox": story(
     ["email"],
     [],

@@ -28,6 +28,13 @@ function startAgain(world: World, deliveries: Delivery[]): void {
       if (!delivery.resolved) restart(delivery, world.now);
 }
 
+const isTouchedByCancel = (delivery: Delivery) =>
+  delivery.cancelled || (delivery.send.items && itemsOn(delivery).some((item) => item.cancelled));
+
+/** A fallback that a late bounce has woken can fail after its content has gone. */
+const mayBeErased = ({ send }: Delivery): boolean =>
+  send.deliveries.some((it) => it.wokenBy && hasReason(it, "expired", "render_failed"));
+
 /** What a replay or a resend counts must be tried, and a cancel must not stop it. What it leaves out must stay. */
 async function sendAgain(
   stage: Stage,
@@ -37,15 +44,17 @@ async function sendAgain(
 ): Promise<void> {
   const { world, rig } = stage;
   const taken: Delivery[] = [];
-  for (const delivery of chosen.filter((it) => input.ignoreDeadline !== false || !hasReason(it, "expired"))) {
-    const dryRun = { ...input, ids: [delivery.row.id], dryRun: true };
+  let wereErased = 0;
+  for (const delivery of chosen) {
+    const dryRun = () => rig.operate(operation, { ...input, ids: [delivery.row.id], dryRun: true });
+    if (mayBeErased(delivery) && (await dryRun()).erased > 0) wereErased++;
+    else if (input.ignoreDeadline === false && hasReason(delivery, "expired")) continue;
     // Whether a cancel covers it is the product's to say, so long as it then acts on what it said.
-    const isTouched = delivery.cancelled || (delivery.send.items && itemsOn(delivery).some((item) => item.cancelled));
-    if (!isTouched || (await rig.operate(operation, dryRun)).count > 0) taken.push(delivery);
+    else if (!isTouchedByCancel(delivery) || (await dryRun()).count > 0) taken.push(delivery);
   }
   const { count, expired, erased, cancelled } = await rig.operate(operation, input);
-  const answer = { count, erased, leftOut: expired + cancelled };
-  expectAnswer(operation, answer, { count: taken.length, erased: 0, leftOut: chosen.length - taken.length });
+  const truth = { count: taken.length, erased: wereErased, leftOut: chosen.length - taken.length - wereErased };
+  expectAnswer(operation, { count, erased, leftOut: expired + cancelled }, truth);
   for (const delivery of taken) if (delivery.cancelled === "maybe") delivery.cancelled = undefined;
   const doomed = taken.find(({ cancelled }) => cancelled);
   if (doomed) throw new Violation(`${operation} counted ${describe(doomed)}, which a cancel stops`);

@@ -4,7 +4,7 @@ import { DAY, HOUR, ms } from "../time.ts";
 import { type Delivery, type Event, isUnder, type Person, type Plan, type Send, type World } from "../world.ts";
 import { providersFor } from "./providers.ts";
 import { hasReason, isIn } from "./states.ts";
-import { quietLeft, readyAt } from "./timing.ts";
+import { hasRunOut, quietLeft, readyAt } from "./timing.ts";
 
 export const DEDUPE_WINDOW = HOUR;
 export const KEYS_KEPT = 30 * DAY;
@@ -26,7 +26,9 @@ export function sortRoute(send: Send): void {
   const preferred = [...(send.tenant.profiles.get(send.person)?.channelOrder ?? []), ...channelsOf(send.spec)];
   function wakesAt(delivery: Delivery): number {
     const due = Math.max(readyAt(delivery), send.dueAt);
-    return quietLeft(delivery, due) && due + quietLeft(delivery, due);
+    // One that has already expired does not wait for the end of quiet hours.
+    const left = hasRunOut(delivery, due) ? 0 : quietLeft(delivery, due);
+    return left && due + left;
   }
   const isUnserved = (it: Delivery) => Number(providersFor(it).length === 0);
   const place = (it: Delivery) => preferred.indexOf(it.channel);

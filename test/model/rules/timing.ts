@@ -47,12 +47,15 @@ const deadlineRunsFrom = (delivery: Delivery): number => delivery.restart?.at ??
 export const earliestDeadline = (delivery: Delivery): number =>
   deadlineRunsFrom(delivery) + lifetimeOf(delivery.send.spec);
 
-/** Quiet hours do not count against the deadline, and nor does a delay, its own or that of a channel before it. */
+/** Quiet hours do not count against a channel's time, and nor does its delay. */
+export function hasRunOut(delivery: Delivery, at: number): boolean {
+  const from = Math.max(deadlineRunsFrom(delivery), readyAt(delivery));
+  return at - from - quietBetween(delivery, from, at) > lifetimeOf(delivery.send.spec);
+}
+
+/** A fallback lasts as long as the channels before it. */
 export function isPastDeadline(delivery: Delivery, at: number): boolean {
   const { deliveries, spec } = delivery.send;
   const route = spec.route ? deliveries.slice(0, deliveries.indexOf(delivery) + 1) : [delivery];
-  return route.every((it) => {
-    const from = Math.max(deadlineRunsFrom(it), readyAt(it));
-    return at - from - quietBetween(it, from, at) > lifetimeOf(spec);
-  });
+  return route.every((it) => hasRunOut(it, at));
 }
