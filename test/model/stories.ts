@@ -138,6 +138,14 @@ export const STORIES: Record<string, Scenario> = {
     { do: "report", what: "soft bounce" },
     { do: "replay", ignoreDeadline: true },
   ),
+  "an item that can take another route has a digest of its own": story(
+    ["sms", "email"],
+    ["route", "digest"],
+    { do: "storeAddresses", who: "ana", without: "email" },
+    publish(),
+    { do: "storeAddresses", who: "ana", without: "sms" },
+    publish(),
+  ),
   "nothing leaves the sandbox": story(
     ["email"],
     [],

@@ -55,9 +55,10 @@ export interface Pause {
   provider?: string;
 }
 
-/** Every `setProvider` makes a new one. */
+/** A `setProvider` with other options makes a new one. */
 export interface Account {
   name: string;
+  options: object;
   fallback: boolean;
 }
 

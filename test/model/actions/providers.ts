@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import type { Channel } from "../features.ts";
 import { isTenants } from "../rules/providers.ts";
@@ -105,11 +106,15 @@ export const PROVIDER_ACTIONS = {
   setProvider: action({
     weight: 5,
     needs: { channel: fc.constantFrom("email" as const, "sms" as const, "slack" as const) },
-    may: { fallback: yes },
-    async run({ rig, tenant, say }, { channel, fallback = false }) {
-      say(`${tenant.name} brings its own ${channel} provider ${show({ fallback })}`);
-      await rig.harness.tenants.setProvider({ tenant: tenant.id, channel, fallback, ...ACCOUNTS[channel] });
-      tenant.providers.set(channel, { name: `tenant:${ACCOUNTS[channel].provider}`, fallback });
+    may: { fallback: yes, otherKey: yes },
+    async run({ rig, tenant, say }, { channel, fallback = false, otherKey }) {
+      say(`${tenant.name} brings its own ${channel} provider ${show({ fallback, otherKey })}`);
+      const { provider, options: usual } = ACCOUNTS[channel];
+      const options = otherKey && channel === "email" ? { ...usual, apiKey: "re_other" } : usual;
+      await rig.harness.tenants.setProvider({ tenant: tenant.id, channel, fallback, provider, options });
+      const before = tenant.providers.get(channel);
+      const account = isDeepStrictEqual(before?.options, options) ? before : { name: `tenant:${provider}`, options };
+      tenant.providers.set(channel, Object.assign(account, { fallback }));
     },
   }),
 

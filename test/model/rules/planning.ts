@@ -96,6 +96,9 @@ export function collect(world: World, item: Send): void {
   const { tenant, spec, person, event } = item;
   const window = ms(spec.digest.window);
   const distance = (digest: Send) => Math.abs(item.dueAt - (digest.dueAt - window));
+  const channels = item.deliveries.filter((it) => hasReason(it, "digested")).map(({ channel }) => channel);
+  const hasThose = ({ deliveries }: Send) =>
+    deliveries.length === channels.length && deliveries.every(({ channel }) => channels.includes(channel));
   const takesIt = (digest: Send) =>
     digest.items &&
     digest.tenant === tenant &&
@@ -103,6 +106,7 @@ export function collect(world: World, item: Send): void {
     digest.person === person &&
     (!spec.digest.groupBy || digest.event.group === event.group) &&
     digest.event.inline === event.inline &&
+    (!spec.route || hasThose(digest)) &&
     distance(digest) < window &&
     digest.deliveries.every((it) => !it.row || hasReason(it, "collecting", "standby"));
   [item.digest] = world.sends.filter(takesIt).sort((a, b) => distance(a) - distance(b));
@@ -121,10 +125,10 @@ export function collect(world: World, item: Send): void {
   }
   const { digest } = item;
   digest.items.push(item);
-  for (const { channel } of item.deliveries.filter((it) => hasReason(it, "digested")))
+  for (const channel of channels)
     if (!digest.deliveries.some((it) => it.channel === channel))
       digest.deliveries.push({ send: digest, channel, calls: [] });
-  sortRoute(digest);
+  if (digest.items.length === 1) sortRoute(digest);
 }
 
 /** What a digest's items have on its channel. */

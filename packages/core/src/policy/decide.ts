@@ -151,7 +151,15 @@ export function decide(candidate: Candidate, facts: DecisionFacts): Decision {
   const send: NewSend = { kind: "send", stopped, direct, opens };
   if (!digest || !scopes.digest || collected.length === 0) return send;
   const ownClosing = closingTime(digest, profile, dueAt);
-  const joins = findOpenDigest(facts.windows(scopes.digest), dueAt, ownClosing - dueAt, event.payloadBytes);
+  // On a route only one channel goes, so each must have all of the items.
+  const fits = (window: Window): boolean =>
+    definition.route === "all" || `${window.digest?.channels.toSorted()}` === `${collected.toSorted()}`;
+  const joins = findOpenDigest(
+    facts.windows(scopes.digest).filter(fits),
+    dueAt,
+    ownClosing - dueAt,
+    event.payloadBytes,
+  );
   const closesAt = joins?.closesAt ?? ownClosing;
   const timings = schedule(definition, profile, collected, closesAt, facts.now);
   return { ...send, digest: { joins, closesAt, timings } };

@@ -93,9 +93,8 @@ export function planBatch(facts: BatchFacts, settings: Pick<Settings, "channels"
     const { sendId, digest } = joins ?? openDigest(candidate, closesAt);
     if (!digest) return sendId;
     for (const timing of timings.filter(({ channel }) => !digest.channels.includes(channel))) {
-      const rank = timing.rank === null ? null : digest.channels.length;
       // A digest is not expired here even if it is overdue, because more of its items may still be in the outbox.
-      const start = startOf({ ...timing, rank }, timings, candidate, now);
+      const start = startOf(timing, timings, candidate, now);
       const collecting =
         start.state !== "standby" && ({ state: "collecting", reason: null, heldFor: "collecting" } as const);
       digests.deliveries.push(deliveryRow(newId(), sendId, candidate, { ...start, ...collecting }));
