@@ -43,7 +43,9 @@ export default defineConfig(() => ({
     globalSetup: "test/support/global-setup.ts",
     projects: [
       ...projectsFor("unit", ["apps", "packages"]),
-      ...projectsFor("main", ["test"], /^test.faults/),
+      ...projectsFor("main", ["test"], /^test.(faults|model)/),
+      // The model uses PGlite for long enough to repay its optimising.
+      { test: { ...shared, name: "model", include: ["test/model/*.test.ts"], execArgv: [] } },
       // These freeze and kill processes against real leases, so they get the machine to themselves.
       { test: { ...shared, name: "faults", include: ["test/faults/**/*.test.ts"], sequence: { groupOrder: 1 } } },
     ],

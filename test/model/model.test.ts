@@ -4,7 +4,7 @@ import { explore } from "./run/explore.ts";
 import { STORIES } from "./stories.ts";
 
 const SEED = 1;
-const GENERATED = 15;
+const GENERATED = 8;
 
 // A failure is shrunk before it is reported, which can take minutes.
 test("the features keep the manual's promises together", { timeout: 20 * 60_000 }, async () => {

@@ -146,6 +146,12 @@ export const STORIES: Record<string, Scenario> = {
     { do: "storeAddresses", who: "ana", without: "sms" },
     publish(),
   ),
+  "a required message goes against an opt-out": story(
+    ["email"],
+    ["required"],
+    { do: "optOut", who: "ana", of: "everything" },
+    publish(),
+  ),
   "nothing leaves the sandbox": story(
     ["email"],
     [],

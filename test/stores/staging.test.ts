@@ -30,6 +30,7 @@ test("an adopted copy reaches no customer through a tenant's own account, until 
   startFleet,
 }) => {
   const fleet = await startFleet(production);
+  await fleet.configIsRecorded();
   const heard = () => fleet.httpServer.received.flatMap(({ body }) => JSON.parse(body).to);
   await bringResend(fleet);
   fleet.httpServer.script = () => "hang up";
@@ -74,6 +75,7 @@ test("an adopted copy reaches no customer through a tenant's own account, until 
 
 test("a copy whose secrets are dropped runs without production's key", async ({ startFleet }) => {
   const fleet = await startFleet({ ...production, options: { sandbox: { allow: ["*@example.com"] } } });
+  await fleet.configIsRecorded();
   const { client } = fleet;
   const tenant = "acme";
   await bringResend(fleet);

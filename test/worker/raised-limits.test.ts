@@ -8,6 +8,7 @@ test("a provider's, a channel's and an endpoint's limit each hold at once when t
   startFleet,
 }) => {
   const fleet = await startFleet({ config: "test/worker/raised-limits-config.ts", options: { limit: HOURLY } });
+  await fleet.configIsRecorded();
   const hookAt = (rateLimit) => ({ id: "ana", webhook: { url: `${fleet.httpServer.url}/hook`, secret, rateLimit } });
   await fleet.client.recipients.set({
     ...hookAt(HOURLY),

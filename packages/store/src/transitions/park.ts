@@ -11,7 +11,10 @@ import { assign, input, pick, result, statement } from "../sql/statement.ts";
 // Parking changes no state. A parked delivery is `ready`, with its reason, its deadline and its place in its lane, and
 // only the feeder cannot see it. Unparking ignores the state, so a delivery that ends and is replayed is not left behind.
 
-const LOCK = statement`select ${result({ locked: tryLock(sql`'postrider.park'`) })}`;
+// While the statistics say that `delivery` is empty, sorting all of it for each lane looks as cheap as one probe.
+const NO_SORTING = sql`set_config('enable_sort', 'off', true)`;
+
+const LOCK = statement`select ${result({ locked: tryLock(sql`'postrider.park'`) })} from ${NO_SORTING}`;
 
 /**
  * Parking and unparking take this lock. A lift that commits after a parker has read the holds is therefore handled
