@@ -9,7 +9,7 @@ import {
 } from "../rules/consent.ts";
 import { itemsOn } from "../rules/planning.ts";
 import { isHeldByDoubt, isPaused, providersFor, rememberedCall, spacingOf, tiedTo } from "../rules/providers.ts";
-import { callsSinceRestart, isKnownSent } from "../rules/states.ts";
+import { callsSinceRestart, hasReason, isKnownSent } from "../rules/states.ts";
 import { isPastDeadline, quietLeft, readyAt } from "../rules/timing.ts";
 import { MINUTE, ms } from "../time.ts";
 import type { Call, Delivery, World } from "../world.ts";
@@ -26,6 +26,8 @@ function hasItsContent(delivery: Delivery, { tags, at }: Call): boolean {
 /** Whether the route may move on from this channel. */
 function letsPass(earlier: Delivery, at: number): boolean {
   const { fallbackAfter } = earlier.send.spec;
+  // A fallback whose deadline has come is passed over for one that a delay lets last longer.
+  if (hasReason(earlier, "standby") && isPastDeadline(earlier, at + 1)) return true;
   return earlier.failedAt <= at || (fallbackAfter !== undefined && at >= earlier.send.dueAt + ms(fallbackAfter));
 }
 
