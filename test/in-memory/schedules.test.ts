@@ -157,6 +157,11 @@ test("one for all tenants reaches each tenant's own people, beside a tenant's sc
     [tenants[0], "s"],
   ]);
   expect((await world.harness.schedules.list({ tenant: tenants[1] })).items).toEqual([]);
+
+  await world.harness.recipients.erase({ tenant: tenants[0], id: "owner" });
+  const before = world.harness.sent.length;
+  await world.advance("1d");
+  expect(world.harness.sent.slice(before).map(({ tenant }) => tenant)).toEqual([tenants[1], tenants[1]]);
 });
 
 test("an occurrence can be cancelled ahead by its key, falls back, and is gathered into a digest", async () => {
