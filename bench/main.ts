@@ -21,7 +21,7 @@ import { templates } from "./measures/templates.ts";
 import { tenants } from "./measures/tenants.ts";
 import { email, webhooks } from "./measures/throughput.ts";
 import { type Result, tableOf } from "./report.ts";
-import { POSTGRES_SETTINGS, type Rig, type Servers, Stalled, startServers, VoidRun } from "./rig.ts";
+import { cpuTicks, POSTGRES_SETTINGS, type Rig, type Servers, Stalled, startServers, VoidRun } from "./rig.ts";
 import { SCALE } from "./scale.ts";
 
 const named = (group: string, cases: Cases): Cases =>
@@ -105,10 +105,14 @@ try {
   for (const name of chosen) {
     console.log(`\n## ${name}\n`);
     const columns = builds.map((build) => ({ name: build.name, results: [] as Result[] }));
+    const before = cpuTicks();
     // The builds take turns, so that a change in the machine's load falls on both.
     for (const rigs of rigsByRun)
       for (const [index, rig] of rigs.entries()) columns[index].results.push(await runOnce(rig, MEASURES[name]));
     console.log(tableOf(columns, MEASURES[name].targets));
+    const after = cpuTicks();
+    const stolen = (after.stolen - before.stolen) / (after.wanted - before.wanted);
+    console.log(`\nThe host withheld ${Math.round(stolen * 100)}% of the CPU time that was wanted.`);
   }
 } finally {
   await servers.stop();

@@ -237,6 +237,15 @@ export function usageOf({ child, output }: Role) {
   return { cpuSeconds: (Number(fields[11]) + Number(fields[12])) / 100, peakMb: Number(peakKb) / 1024 };
 }
 
+/** The machine's CPU time so far: what it has wanted, and how much of that a virtual machine's host withheld. */
+export function cpuTicks() {
+  const [user, nice, system, , , irq, softirq, stolen] = readFileSync("/proc/stat", "utf8")
+    .split(/\s+/)
+    .slice(1)
+    .map(Number);
+  return { wanted: user + nice + system + irq + softirq + stolen, stolen };
+}
+
 export function quantile(values: number[], share: number) {
   return values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))];
 }
