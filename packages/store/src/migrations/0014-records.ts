@@ -6,14 +6,15 @@ const IS_NEWS = `(id, state, coalesce(reason::text, '')) not in (select id, stat
 const IS_FIRST_TAKEN = `${TAKEN} and not was_taken and id not in (select id from old_rows where ${TAKEN})`;
 
 // It runs as its owner, since an application's role may cancel deliveries and have no right to this table.
+// The groups are built as text, since `jsonb_agg` takes a time that grows with the square of a nested list's length.
 const trigger = (name: string, event: string, tables: string, isNews: string, isCounted: string): string => `
 create function postrider.${name}() returns trigger language plpgsql security definer set search_path = pg_catalog, pg_temp as $$
 begin
   if exists (select from new_rows where ${ENDED}) then
     insert into postrider.outcome (size, groups)
-    select sum(size), jsonb_agg(jsonb_build_array(tenant, notification, channel, state, reason, provider, messages, segments, ids))
+    select sum(size), json_agg(json_build_array(tenant, notification, channel, state, reason, provider, messages, segments, ids))::jsonb
     from (
-      select tenant, notification, channel, state, reason, provider, count(*) as size, jsonb_agg(id) as ids,
+      select tenant, notification, channel, state, reason, provider, count(*) as size, json_agg(id) as ids,
         count(*) filter (where is_counted) as messages,
         coalesce(sum(coalesce(segments, (channel = 'sms')::integer)) filter (where is_counted), 0) as segments
       from (select *, ${isCounted} as is_counted from new_rows where ${ENDED} and ${isNews} offset 0) ended
