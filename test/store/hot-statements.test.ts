@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import postgres from "postgres";
 import { afterAll, beforeAll, expect, inject, test } from "vitest";
 import * as store from "../../packages/store/src/index.ts";
@@ -110,6 +110,8 @@ beforeAll(async () => {
   const db = store.connect(url, { name: "migrate" });
   await store.migrate(db, { environment: "test", backend: "redis", actor: "the tests" }).finally(db.close);
   migrated = postgres(url, { max: 1 });
+  // Empty tables mislead Postgres as a large tenant among many small ones does.
+  await migrated`analyze`;
 });
 afterAll(() => migrated?.end());
 
@@ -126,6 +128,31 @@ test.each(Object.entries(STEPS))("%s is committed as a script that Postgres runs
   expect(plans).toHaveLength(statements.length);
   await expect(script).toMatchFileSnapshot(`${FOLDER}/${name}.sql`);
 });
+
+/** Operators make these by hand, so there are few of them. */
+const MARKERS = ["stop", "cancellation"];
+
+test.each(Object.keys(STEPS))(
+  "%s searches by tenant, recipient and address, even where statistics say not to bother",
+  async (name) => {
+    const script = readFileSync(new URL(`${FOLDER}/${name}.sql`, import.meta.url), "utf8");
+    const results = await migrated
+      .unsafe(script.replaceAll("explain execute", "explain (format json) execute"))
+      .simple();
+    const stepsOf = (step) => [step, ...(step.Plans ?? []).flatMap(stepsOf)];
+    const plans = results.flatMap((rows) => rows[0]?.["QUERY PLAN"] ?? []);
+    const scans = plans
+      .flatMap(({ Plan }) => stepsOf(Plan))
+      .filter((it) => it["Index Name"] && !MARKERS.includes(it["Relation Name"]));
+
+    expect(plans).not.toEqual([]);
+    const filtering = scans.filter(({ Filter = "" }) => /\((tenant|recipient|address) = ANY/.test(Filter));
+    expect(
+      filtering.map((it) => `${it["Index Name"]}: ${it.Filter}`),
+      "Use probeEach",
+    ).toEqual([]);
+  },
+);
 
 test("every script belongs to a step", () => {
   const scripts = Object.keys(STEPS).map((name) => `${name}.sql`);

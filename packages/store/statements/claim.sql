@@ -395,20 +395,33 @@ select
     case
       when its_send.replace_key is not null then (
         select
-          replacement.recipient
+          probed.*
         from
-          postrider.replacement
-        where
           (
-            replacement.tenant = its_send.tenant
-            and replacement.key = its_send.replace_key
-          )
-          and replacement.recipient = any (array[its_send.recipient, ''])
-          and replacement.latest > its_send.replace_seq
-          and (
-            replacement.since > its_send.replace_seq
-            or (replacement.notification, replacement.idempotency_key) <> (its_send.notification, its_send.idempotency_key)
-          )
+            select
+              unnest(array[''::text, nullif(its_send.recipient::text, '')]) as value
+          ) each_recipient,
+          lateral (
+            select
+              replacement.recipient
+            from
+              postrider.replacement
+            where
+              (
+                (
+                  replacement.tenant = its_send.tenant
+                  and replacement.key = its_send.replace_key
+                )
+                and replacement.recipient = each_recipient.value
+                and replacement.latest > its_send.replace_seq
+                and (
+                  replacement.since > its_send.replace_seq
+                  or (replacement.notification, replacement.idempotency_key) <> (its_send.notification, its_send.idempotency_key)
+                )
+              )
+            offset
+              0
+          ) probed
         order by
           1
         limit
@@ -432,22 +445,38 @@ select
       json_agg(
         json_build_object(
           'scope',
-          preference.scope,
+          choice.scope,
           'channel',
-          preference.channel,
+          choice.channel,
           'enabled',
-          preference.enabled,
+          choice.enabled,
           'seq',
-          preference.seq,
+          choice.seq,
           'isDefault',
-          preference.recipient = ''
+          choice.recipient = ''
         )
       )
     from
-      postrider.preference
-    where
-      preference.tenant = its_send.tenant
-      and preference.recipient in (its_send.recipient, '')
+      (
+        select
+          probed.*
+        from
+          (
+            select
+              unnest(array[''::text, nullif(its_send.recipient::text, '')]) as value
+          ) each_recipient,
+          lateral (
+            select
+              *
+            from
+              postrider.preference
+            where
+              preference.tenant = its_send.tenant
+              and preference.recipient = each_recipient.value
+            offset
+              0
+          ) probed
+      ) "choice"
   ) as "preferences",
   case
     when exists (
@@ -573,29 +602,50 @@ select
       from
         (
           select
-            *
+            probed.*
           from
-            postrider.hold
-          where
-            hold.channel = claimed.channel
-            and hold.address = ''
-            and hold.tenant = any (array[claimed.tenant] || ''::text)
-            and (
-              not (
-                hold.address = ''
-                and hold.kind in ('over_budget', 'warming_up')
-              )
-              or hold.held_until > postrider.now ()
-            )
+            (
+              select
+                unnest(array[claimed.tenant] || ''::text) as value
+            ) each_tenant,
+            lateral (
+              select
+                *
+              from
+                postrider.hold
+              where
+                hold.channel = claimed.channel
+                and hold.address = ''
+                and hold.tenant = each_tenant.value
+                and (
+                  not (
+                    hold.address = ''
+                    and hold.kind in ('over_budget', 'warming_up')
+                  )
+                  or hold.held_until > postrider.now ()
+                )
+              offset
+                0
+            ) probed
           union all
           select
-            *
+            probed.*
           from
-            postrider.hold
-          where
-            hold.channel = claimed.channel
-            and hold.address <> ''
-            and hold.address = any (addresses.hashes)
+            (
+              select
+                unnest(array_remove(addresses.hashes, '')) as value
+            ) each_address,
+            lateral (
+              select
+                *
+              from
+                postrider.hold
+              where
+                hold.channel = claimed.channel
+                and hold.address = each_address.value
+              offset
+                0
+            ) probed
         ) "found"
     )
   end as "holds",

@@ -228,20 +228,33 @@ from
         case
           when wanted."replaceKey" is not null then (
             select
-              replacement.recipient
+              probed.*
             from
-              postrider.replacement
-            where
               (
-                replacement.tenant = wanted.tenant
-                and replacement.key = wanted."replaceKey"
-              )
-              and replacement.recipient = any (array[wanted.recipient, ''])
-              and replacement.latest > wanted."replaceSeq"
-              and (
-                replacement.since > wanted."replaceSeq"
-                or (replacement.notification, replacement.idempotency_key) <> (wanted.notification, wanted."idempotencyKey")
-              )
+                select
+                  unnest(array[''::text, nullif(wanted.recipient::text, '')]) as value
+              ) each_recipient,
+              lateral (
+                select
+                  replacement.recipient
+                from
+                  postrider.replacement
+                where
+                  (
+                    (
+                      replacement.tenant = wanted.tenant
+                      and replacement.key = wanted."replaceKey"
+                    )
+                    and replacement.recipient = each_recipient.value
+                    and replacement.latest > wanted."replaceSeq"
+                    and (
+                      replacement.since > wanted."replaceSeq"
+                      or (replacement.notification, replacement.idempotency_key) <> (wanted.notification, wanted."idempotencyKey")
+                    )
+                  )
+                offset
+                  0
+              ) probed
             order by
               1
             limit
@@ -254,22 +267,38 @@ from
           json_agg(
             json_build_object(
               'scope',
-              preference.scope,
+              choice.scope,
               'channel',
-              preference.channel,
+              choice.channel,
               'enabled',
-              preference.enabled,
+              choice.enabled,
               'seq',
-              preference.seq,
+              choice.seq,
               'isDefault',
-              preference.recipient = ''
+              choice.recipient = ''
             )
           )
         from
-          postrider.preference
-        where
-          preference.tenant = wanted.tenant
-          and preference.recipient in (wanted.recipient, '')
+          (
+            select
+              probed.*
+            from
+              (
+                select
+                  unnest(array[''::text, nullif(wanted.recipient::text, '')]) as value
+              ) each_recipient,
+              lateral (
+                select
+                  *
+                from
+                  postrider.preference
+                where
+                  preference.tenant = wanted.tenant
+                  and preference.recipient = each_recipient.value
+                offset
+                  0
+              ) probed
+          ) "choice"
       ) as "preferences",
       coalesce(
         case

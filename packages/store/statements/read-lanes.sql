@@ -575,29 +575,50 @@ select
       from
         (
           select
-            *
+            probed.*
           from
-            postrider.hold
-          where
-            hold.channel = $3::text
-            and hold.address = ''
-            and hold.tenant = any ($4::text[] || ''::text)
-            and (
-              not (
-                hold.address = ''
-                and hold.kind in ('over_budget', 'warming_up')
-              )
-              or hold.held_until > postrider.now ()
-            )
+            (
+              select
+                unnest($3::text[] || ''::text) as value
+            ) each_tenant,
+            lateral (
+              select
+                *
+              from
+                postrider.hold
+              where
+                hold.channel = $4::text
+                and hold.address = ''
+                and hold.tenant = each_tenant.value
+                and (
+                  not (
+                    hold.address = ''
+                    and hold.kind in ('over_budget', 'warming_up')
+                  )
+                  or hold.held_until > postrider.now ()
+                )
+              offset
+                0
+            ) probed
           union all
           select
-            *
+            probed.*
           from
-            postrider.hold
-          where
-            hold.channel = $5::text
-            and hold.address <> ''
-            and hold.address = any ($6::text[])
+            (
+              select
+                unnest(array_remove($5::text[], '')) as value
+            ) each_address,
+            lateral (
+              select
+                *
+              from
+                postrider.hold
+              where
+                hold.channel = $6::text
+                and hold.address = each_address.value
+              offset
+                0
+            ) probed
         ) "found"
     )
   end as "holds",
@@ -608,114 +629,127 @@ select
         postrider.hold
     ) then (
       select
-        json_agg(
-          json_build_object(
-            'provider',
-            failure_run.provider,
-            'tenant',
-            failure_run.tenant,
-            'notification',
-            failure_run.notification
-          )
-        )
+        json_agg(json_build_object('provider', run.provider, 'tenant', run.tenant, 'notification', run.notification))
       from
-        postrider.failure_run
-      where
-        failure_run.channel = $7::text
-        and failure_run.provider = any (
-          array(
-            select
-              "provider"
-            from
-              (
-                with recursive
-                  walk (provider, first_provider, turn) as (
+        (
+          select
+            probed.*
+          from
+            (
+              select
+                unnest(
+                  array(
                     select
-                      provider,
-                      provider,
-                      1
+                      "provider"
                     from
                       (
-                        (
-                          select
-                            provider
-                          from
-                            postrider.failure_run
-                          where
-                            failure_run.channel = $8::text
-                            and (provider) < ('')
-                          order by
-                            "provider" desc
-                          limit
-                            1
-                        )
-                        union all
-                        (
-                          select
-                            provider
-                          from
-                            postrider.failure_run
-                          where
-                            failure_run.channel = $9::text
-                          order by
-                            "provider" desc
-                          limit
-                            1
-                        )
-                        limit
-                          1
-                      ) head
-                    union all
-                    select
-                      step.provider,
-                      walk.first_provider,
-                      walk.turn + 1
-                    from
-                      walk
-                      cross join lateral (
-                        (
-                          select
-                            provider
-                          from
-                            postrider.failure_run
-                          where
-                            failure_run.channel = $10::text
-                            and (provider) < (walk.provider)
-                          order by
-                            "provider" desc
-                          limit
-                            1
-                        )
-                        union all
-                        (
-                          select
-                            provider
-                          from
-                            postrider.failure_run
-                          where
-                            failure_run.channel = $11::text
-                          order by
-                            "provider" desc
-                          limit
-                            1
-                        )
-                        limit
-                          1
-                      ) step
-                    where
-                      (step.provider) <> (walk.first_provider)
-                      and walk.turn < 'infinity'::float8
+                        with recursive
+                          walk (provider, first_provider, turn) as (
+                            select
+                              provider,
+                              provider,
+                              1
+                            from
+                              (
+                                (
+                                  select
+                                    provider
+                                  from
+                                    postrider.failure_run
+                                  where
+                                    failure_run.channel = $7::text
+                                    and (provider) < ('')
+                                  order by
+                                    "provider" desc
+                                  limit
+                                    1
+                                )
+                                union all
+                                (
+                                  select
+                                    provider
+                                  from
+                                    postrider.failure_run
+                                  where
+                                    failure_run.channel = $8::text
+                                  order by
+                                    "provider" desc
+                                  limit
+                                    1
+                                )
+                                limit
+                                  1
+                              ) head
+                            union all
+                            select
+                              step.provider,
+                              walk.first_provider,
+                              walk.turn + 1
+                            from
+                              walk
+                              cross join lateral (
+                                (
+                                  select
+                                    provider
+                                  from
+                                    postrider.failure_run
+                                  where
+                                    failure_run.channel = $9::text
+                                    and (provider) < (walk.provider)
+                                  order by
+                                    "provider" desc
+                                  limit
+                                    1
+                                )
+                                union all
+                                (
+                                  select
+                                    provider
+                                  from
+                                    postrider.failure_run
+                                  where
+                                    failure_run.channel = $10::text
+                                  order by
+                                    "provider" desc
+                                  limit
+                                    1
+                                )
+                                limit
+                                  1
+                              ) step
+                            where
+                              (step.provider) <> (walk.first_provider)
+                              and walk.turn < 'infinity'::float8
+                          )
+                        select
+                          provider,
+                          turn
+                        from
+                          walk
+                      ) each_one
                   )
-                select
-                  provider,
-                  turn
-                from
-                  walk
-              ) each_one
-          )
-        )
-        and failure_run.tenant = any ($12::text[])
-        and failure_run.notification <> ''
+                ) as value
+            ) each_provider,
+            (
+              select
+                unnest($11::text[]) as value
+            ) each_tenant,
+            lateral (
+              select
+                *
+              from
+                postrider.failure_run
+              where
+                failure_run.channel = $12::text
+                and (
+                  failure_run.provider = each_provider.value
+                  and failure_run.tenant = each_tenant.value
+                )
+                and failure_run.notification <> ''
+              offset
+                0
+            ) probed
+        ) "run"
     )
   end as "failing",
   (
@@ -763,16 +797,16 @@ select
 explain execute read_lanes_6(
   '{"acme"}', -- $1 tenants
   '{"acme"}', -- $2 tenants
-  'email', -- $3 channel
-  '{"acme"}', -- $4 tenants
-  'email', -- $5 channel
-  '{""}', -- $6 endpoints
+  '{"acme"}', -- $3 tenants
+  'email', -- $4 channel
+  '{""}', -- $5 endpoints
+  'email', -- $6 channel
   'email', -- $7 channel
   'email', -- $8 channel
   'email', -- $9 channel
   'email', -- $10 channel
-  'email', -- $11 channel
-  '{"acme"}', -- $12 tenants
+  '{"acme"}', -- $11 tenants
+  'email', -- $12 channel
   '{}', -- $13 rateKeys
   'email', -- $14 channel
   'email', -- $15 channel

@@ -263,20 +263,31 @@ with
             ) taken
             cross join lateral (
               select
-                ctid
+                probed.*
               from
-                postrider.failure_run
-              where
-                failure_run.channel = taken.channel
-                and failure_run.provider = taken.provider
-                and failure_run.tenant = any (array['', taken.tenant])
-                and failure_run.notification in ('', taken.notification)
-                and (
-                  failure_run.signature = $38
-                  or failure_run.since < taken.began
-                )
-              for update
-                skip locked
+                (
+                  select
+                    unnest(array[''::text, nullif(taken.tenant::text, '')]) as value
+                ) each_tenant,
+                lateral (
+                  select
+                    ctid
+                  from
+                    postrider.failure_run
+                  where
+                    failure_run.channel = taken.channel
+                    and failure_run.tenant = each_tenant.value
+                    and failure_run.provider = taken.provider
+                    and failure_run.notification in ('', taken.notification)
+                    and (
+                      failure_run.signature = $38
+                      or failure_run.since < taken.began
+                    )
+                  for update
+                    skip locked
+                  offset
+                    0
+                ) probed
             ) found
         )
       )
@@ -327,37 +338,50 @@ with
             ) taken
             cross join lateral (
               select
-                ctid
+                probed.*
               from
-                postrider.hold
-              where
-                hold.channel = taken.channel
-                and hold.address = any (array['', taken.endpoint])
-                and (
-                  (
-                    hold.kind = 'circuit_open'
-                    and hold.provider <> ''
+                (
+                  select
+                    unnest(array[''::text, nullif(taken.tenant::text, '')]) as value
+                ) each_tenant,
+                (
+                  select
+                    unnest(array[''::text, nullif(taken.endpoint::text, '')]) as value
+                ) each_address,
+                lateral (
+                  select
+                    ctid
+                  from
+                    postrider.hold
+                  where
+                    hold.channel = taken.channel
                     and (
-                      hold.provider = taken.provider
-                      and hold.tenant = any (array['', taken.tenant])
-                      and hold.notification in ('', taken.notification)
+                      hold.tenant = each_tenant.value
+                      and hold.address = each_address.value
+                    )
+                    and (
+                      (
+                        hold.kind = 'circuit_open'
+                        and hold.provider <> ''
+                        and (
+                          hold.provider = taken.provider
+                          and hold.notification in ('', taken.notification)
+                          or hold.address <> ''
+                        )
+                      )
                       or (
-                        hold.address <> ''
-                        and hold.tenant in ('', taken.tenant)
+                        hold.provider = taken.provider
+                        and hold.notification in ('', taken.notification)
+                        and hold.sender <> ''
+                        and hold.sender = taken.endpoint
+                        and hold.held_until <= postrider.now ()
                       )
                     )
-                  )
-                  or (
-                    hold.provider = taken.provider
-                    and hold.tenant = any (array['', taken.tenant])
-                    and hold.notification in ('', taken.notification)
-                    and hold.sender <> ''
-                    and hold.sender = taken.endpoint
-                    and hold.held_until <= postrider.now ()
-                  )
-                )
-              for update
-                skip locked
+                  for update
+                    skip locked
+                  offset
+                    0
+                ) probed
             ) found
         )
       )
@@ -419,23 +443,23 @@ returning
           json_agg(
             json_build_object(
               'scope',
-              preference.scope,
+              choice.scope,
               'channel',
-              preference.channel,
+              choice.channel,
               'enabled',
-              preference.enabled,
+              choice.enabled,
               'seq',
-              preference.seq,
+              choice.seq,
               'isDefault',
-              preference.recipient = ''
+              choice.recipient = ''
             )
           )
         from
-          postrider.preference
+          postrider.preference "choice"
         where
           (
-            preference.tenant = delivery.tenant
-            and preference.recipient = (
+            choice.tenant = delivery.tenant
+            and choice.recipient = (
               select
                 send.recipient
               from
@@ -444,7 +468,7 @@ returning
                 send.id = delivery.send_id
             )
           )
-          and preference.changed_at >= answer."claimedAt"
+          and choice.changed_at >= answer."claimedAt"
       )
     end
   end as "optOuts";

@@ -62,6 +62,23 @@ export function matching<Name extends string>(
   return and(...given.map(([name, value]) => eq(table[name as Name], value))) ?? sql`true`;
 }
 
+/**
+ * As `select`, with each of these columns equal to any value of its SQL array, and with one index probe for each. Before
+ * version 17, Postgres may leave out of its search an `= any` on any column but an index's first. It does when most
+ * tenants have few rows, and then reads all of a large tenant's for each delivery.
+ */
+export function probeEach(lists: readonly [PgColumn, SQLWrapper][], select: (isOne: SQL) => SQL): SQL {
+  const each = (column: PgColumn): SQL => sql.raw(`each_${column.name}`);
+  const sources = lists.map(([column, values]) => sql`(select unnest(${values}) as value) ${each(column)}`);
+  const isOne = sql`${and(...lists.map(([column]) => sql`${column} = ${each(column)}.value`))}`;
+  return sql`select probed.* from ${commas(sources)}, lateral (${select(isOne)} offset 0) probed`;
+}
+
+/** For `probeEach`: this value, and the empty one that stands for all. */
+export function orAll(value: string | SQLWrapper): SQL {
+  return sql`array[''::text, nullif(${value}::text, '')]`;
+}
+
 /** Finds one recipient's sends or subscriptions. The collation is that of the indexes made for this alone. */
 export function isRecipient(column: Column, id: string | SQL): SQL {
   return sql`${column} collate "POSIX" = ${id}`;
@@ -112,10 +129,15 @@ export function inTurn(
 /** As `inTurn`'s limit, for a walk that must not leave a value out. */
 export const EVERY_VALUE = sql`'infinity'::float8`;
 
+/** An SQL array of a column's few distinct values, among the rows that match. */
+export function valuesOf(column: PgColumn, where?: SQL): SQL {
+  return sql`array(select ${nameOf(column)} from ${inTurn([column], where, sql`''`, EVERY_VALUE)} each_one)`;
+}
+
 /**
- * True of every row that matches `where`. It lets an index be searched by the columns after this one, with a probe for
- * each of this one's few values. Postgres before version 18 would read the whole index.
+ * True of every row. It lets an index be searched by the columns after its first, with a probe for each of the first's
+ * few values. Postgres before version 18 would read the whole index.
  */
-export function skippingOver(column: PgColumn, where?: SQL): SQL {
-  return sql`${column} = any (array(select ${nameOf(column)} from ${inTurn([column], where, sql`''`, EVERY_VALUE)} each_one))`;
+export function skippingOver(column: PgColumn): SQL {
+  return sql`${column} = any (${valuesOf(column)})`;
 }

@@ -3,40 +3,46 @@ import { type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/pg-core";
 import type { Queryable } from "../../connection/db.ts";
 import { NOW, preference } from "../../schema/index.ts";
-import { countOf, exists, lockId, matching } from "../../sql/expressions.ts";
-import { assign, insertInto, jsonObject, jsonRows, pick } from "../../sql/statement.ts";
+import { countOf, exists, lockId, matching, orAll, probeEach } from "../../sql/expressions.ts";
+import { assign, insertInto, jsonObject, jsonRows, pick, result, statement } from "../../sql/statement.ts";
 import { type Marked, NEXT_CHOICE, optOutAddresses, releaseAddresses } from "./address-opt-outs.ts";
 
 export type PreferenceKey = Pick<typeof preference.$inferSelect, "tenant" | "recipient" | "scope" | "channel">;
 
+const choice = alias(preference, "choice");
+
 const CHOICE = {
-  ...pick(preference, "scope", "channel", "enabled", "seq"),
-  isDefault: sql<boolean>`${preference.recipient} = ''`,
+  ...pick(choice, "scope", "channel", "enabled", "seq"),
+  isDefault: sql<boolean>`${choice.recipient} = ''`,
 };
 
 type Owner = Record<"tenant" | "recipient", string | SQLWrapper>;
 
 /** The recipient's own, and the tenant's defaults. */
 function applyTo({ tenant, recipient }: Owner): SQL {
-  return sql`${preference.tenant} = ${tenant} and ${preference.recipient} in (${recipient}, '')`;
+  const rows = probeEach(
+    [[preference.recipient, orAll(recipient)]],
+    (isOne) => sql`select * from ${preference} where ${preference.tenant} = ${tenant} and ${isOne}`,
+  );
+  return sql`(${rows}) ${choice}`;
 }
 
 export function preferencesOf(owner: Owner): SQL<Preference[] | null> {
-  return jsonRows(CHOICE, sql`${preference} where ${applyTo(owner)}`);
+  return jsonRows(CHOICE, applyTo(owner));
 }
 
 /** The recipient's own alone, with the opt-ins that may have overridden them. */
 export function optOutsSince(owner: Owner, since: SQL): SQL<Preference[] | null> {
   return jsonRows(
     CHOICE,
-    sql`${preference} where ${matching(preference, owner)} and ${preference.changedAt} >= ${since}`,
+    sql`${preference} ${choice} where ${matching(choice, owner)} and ${choice.changedAt} >= ${since}`,
   );
 }
 
 export function listChoices(db: Queryable, owner: Owner): Promise<StoredChoice[]> {
-  const fields = { ...CHOICE, replaced: sql`${preference.replaced}::text`.mapWith(JSON.parse) };
-  const where = sql`${applyTo(owner)} and not starts_with(${preference.scope}, ${IMPORTED})`;
-  return db.select(fields).from(preference).where(where).orderBy(CHOICE.isDefault, CHOICE.scope, CHOICE.channel);
+  const fields = { ...CHOICE, replaced: sql<StoredChoice["replaced"]>`${choice.replaced}` };
+  return db.run(statement`select ${result(fields)} from ${applyTo(owner)} where not starts_with(${choice.scope}, ${IMPORTED})
+    order by ${CHOICE.isDefault}, ${choice.scope}, ${choice.channel}`);
 }
 
 /** Starts the scope of a row that notes an imported opt-out. It covers no notification, and is no choice. */

@@ -121,7 +121,7 @@ const ADVANCE = sql`update ${schedule} set ${assign(schedule, {
   ...pick(progress, "dueAt", "pass", "problem"),
   servedTo: sql`coalesce(${progress.servedTo}, ${schedule.servedTo})`,
   publishedAt: sql`case when ${progress.published} then ${NOW} else ${schedule.publishedAt} end`,
-})} from ${progress} where ${schedule.tenant} = any (array[${progress.tenant}]) and ${schedule.id} = any (array[${progress.id}])`;
+})} from ${progress} where ${schedule.tenant} = any (array[${progress.tenant}]) and ${schedule.id} = ${progress.id}`;
 
 export async function advanceSchedules(tx: Queryable, steps: readonly ScheduleProgress[]): Promise<void> {
   await tx.run(ADVANCE, progress.bind(steps));

@@ -1,8 +1,9 @@
 import { type CallScope, fingerprint, isTenantProvider } from "@postrider/core";
 import { type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import { alias, type PgColumn } from "drizzle-orm/pg-core";
 import type { Queryable } from "../../connection/db.ts";
 import { failureRun, hold, NOW } from "../../schema/index.ts";
-import { exists, skippingOver } from "../../sql/expressions.ts";
+import { exists, orAll, probeEach, valuesOf } from "../../sql/expressions.ts";
 import { recordset } from "../../sql/recordset.ts";
 import { assign, insertInto, jsonRows, pick, result, statement } from "../../sql/statement.ts";
 import { msSince } from "../../sql/time.ts";
@@ -63,28 +64,38 @@ export type Failing = Pick<CallScope, "provider" | "tenant" | "notification">;
 /** These tenants' notifications that have a run. They matter only in choosing a probe, so only while there is a hold. */
 export function failingAmong(channel: SQLWrapper, tenants: SQLWrapper): SQL<Failing[] | null> {
   const onChannel = sql`${failureRun.channel} = ${channel}`;
-  const found = jsonRows(
-    pick(failureRun, "provider", "tenant", "notification"),
-    sql`${failureRun} where ${onChannel} and ${skippingOver(failureRun.provider, onChannel)}
-      and ${failureRun.tenant} = any (${tenants}) and ${failureRun.notification} <> ''`,
+  const runs = probeEach(
+    [
+      [failureRun.provider, valuesOf(failureRun.provider, onChannel)],
+      [failureRun.tenant, tenants],
+    ],
+    (isOne) => sql`select * from ${failureRun} where ${onChannel} and ${isOne} and ${failureRun.notification} <> ''`,
   );
+  const run = alias(failureRun, "run");
+  const found = jsonRows(pick(run, "provider", "tenant", "notification"), sql`(${runs}) ${run}`);
   return sql`case when ${exists(sql`${hold}`)} then ${found} end`;
 }
 
 type Scoped = typeof hold | typeof failureRun;
 
-/** For a row of either table: the acceptance `taken` was within its provider, tenant and notification. */
+/** For a row that `deleteDisproved` has found: the acceptance `taken` was within its provider and notification. */
 export const coversTaken = (table: Scoped): SQL =>
-  sql`${table.provider} = taken.provider and ${table.tenant} = any (array['', taken.tenant]) and ${table.notification} in ('', taken.notification)`;
+  sql`${table.provider} = taken.provider and ${table.notification} in ('', taken.notification)`;
 
 /**
- * Deletes the rows that meet `where` for some acceptance, which it knows as `taken`. `accepted` selects their channel,
- * provider, tenant, notification, endpoint and `began`. A row that is locked waits for the next acceptance.
+ * Deletes the rows that meet `where` for some acceptance in their channel and tenant, which it knows as `taken`. `accepted` selects
+ * their channel, provider, tenant, notification, endpoint and `began`. A row that is locked waits for the next acceptance.
  */
-export const deleteDisproved = (table: Scoped, accepted: SQL, where: SQL): SQL => sql`
+export function deleteDisproved(table: Scoped, accepted: SQL, where: SQL, narrower: [PgColumn, SQL][] = []): SQL {
+  const disproved = probeEach(
+    [[table.tenant, orAll(sql`taken.tenant`)], ...narrower],
+    (isOne) =>
+      sql`select ctid from ${table} where ${table.channel} = taken.channel and ${isOne} and ${where} for update skip locked`,
+  );
+  return sql`
     delete from ${table} where ${exists(sql`${table}`)} and ctid = any (array(
-      select found.ctid from (${accepted}) taken cross join lateral (
-        select ctid from ${table} where ${table.channel} = taken.channel and ${where} for update skip locked) found))`;
+      select found.ctid from (${accepted}) taken cross join lateral (${disproved}) found))`;
+}
 
 /** For the statement that stores acceptances. */
 export function endRunsDisprovedBy(accepted: SQL): SQL {

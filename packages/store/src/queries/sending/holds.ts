@@ -13,6 +13,8 @@ import {
   isAny,
   isIn,
   matching,
+  orAll,
+  probeEach,
   skippingOver,
 } from "../../sql/expressions.ts";
 import { assign, jsonRows, overwrite, pick, type RowOf, result, statement } from "../../sql/statement.ts";
@@ -40,8 +42,10 @@ export function holdsOn(channel: SQLWrapper, tenants: SQLWrapper, addresses: SQL
     ...pick(found, ...SCOPE_FIELDS, "kind"),
     heldUntil: epochMs(sql`greatest(${found.heldUntil}, ${found.probingUntil})`),
   };
-  const onProviders = where(sql`${hold.address} = '' and ${hold.tenant} = any (${tenants} || ''::text) and ${STANDS}`);
-  const onAddresses = where(sql`${hold.address} <> '' and ${hold.address} = any (${addresses})`);
+  const onProviders = probeEach([[hold.tenant, sql`${tenants} || ''::text`]], (isOne) =>
+    where(sql`${hold.address} = '' and ${isOne} and ${STANDS}`),
+  );
+  const onAddresses = probeEach([[hold.address, sql`array_remove(${addresses}, '')`]], where);
   const both = jsonRows(fields, sql`(${onProviders} union all ${onAddresses}) ${found}`);
   return sql`case when ${exists(sql`${hold}`)} then ${both} end`;
 }
@@ -158,10 +162,10 @@ export async function probeEndpointNow(tx: Queryable, { id }: { id: string }): P
 export function releaseHoldsDisprovedBy(accepted: SQL): SQL {
   const isCircuit = sql`${hold.kind} = 'circuit_open' and ${hold.provider} <> ''`;
   // A lane that waited for a sender and now passes has had that sender corrected.
-  const isDisproved = sql`${hold.address} = any (array['', taken.endpoint]) and (
-    (${isCircuit} and (${coversTaken(hold)} or (${hold.address} <> '' and ${hold.tenant} in ('', taken.tenant))))
+  const isDisproved = sql`(
+    (${isCircuit} and (${coversTaken(hold)} or ${hold.address} <> ''))
     or (${coversTaken(hold)} and ${hold.sender} <> '' and ${hold.sender} = taken.endpoint and ${hold.heldUntil} <= ${NOW}))`;
-  return deleteDisproved(hold, accepted, isDisproved);
+  return deleteDisproved(hold, accepted, isDisproved, [[hold.address, orAll(sql`taken.endpoint`)]]);
 }
 
 export async function releaseEndpointHolds(tx: Queryable, { id }: { id: string }): Promise<void> {

@@ -1,9 +1,9 @@
 import { DAY, type Plan } from "@postrider/core";
-import { type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import { and, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { alias } from "drizzle-orm/pg-core";
 import type { Queryable } from "../../connection/db.ts";
 import { NOW, replacement, scheduledEvent, send } from "../../schema/index.ts";
-import { exists, matching } from "../../sql/expressions.ts";
+import { exists, matching, orAll, probeEach } from "../../sql/expressions.ts";
 import { type FullRecord, recordset } from "../../sql/recordset.ts";
 import { assign, pick, result, statement } from "../../sql/statement.ts";
 import { ago } from "../../sql/time.ts";
@@ -19,10 +19,13 @@ const isReplacedByMarker = (row: Replaceable): SQL => sql`${replacement.latest} 
 
 /** Null unless a later event has replaced it. It is empty if that was for everyone, and otherwise its recipient. */
 export function replacedFor(row: Replaceable): SQL<string | null> {
-  return sql`(case when ${row.replaceKey} is not null then (select ${replacement.recipient} from ${replacement}
-    where ${matching(replacement, { tenant: row.tenant, key: row.replaceKey })}
-      and ${replacement.recipient} = any (array[${row.recipient}, '']) and ${isReplacedByMarker(row)}
-    order by 1 limit 1) end)`;
+  const underItsKey = matching(replacement, { tenant: row.tenant, key: row.replaceKey });
+  const markers = probeEach(
+    [[replacement.recipient, orAll(row.recipient)]],
+    (isOne) =>
+      sql`select ${replacement.recipient} from ${replacement} where ${and(underItsKey, isOne, isReplacedByMarker(row))}`,
+  );
+  return sql`(case when ${row.replaceKey} is not null then (${markers} order by 1 limit 1) end)`;
 }
 
 const replacing = recordset("replacing", pick(send, "tenant", "recipient", "replaceKey", "replaceSeq"));
