@@ -9,7 +9,7 @@ import { setClock } from "./morning.ts";
 /** They all keep UTC the whole year, so everyone is due at one moment. */
 const ZONES = ["UTC", "Africa/Abidjan", "Africa/Accra", "Africa/Dakar", "Atlantic/Reykjavik"];
 const DAILY = { id: "daily", notification: "receipt", at: "09:00", payload: { orderId: "A", total: 1 } };
-const LONGEST_PASS_MS = 120_000;
+const LONGEST_WAIT_MS = 120_000;
 
 interface Audience {
   tenants: number;
@@ -53,10 +53,12 @@ async function oneForEach(installation: Installation): Promise<void> {
   await sql`insert into postrider.schedule_member select tenant, id, id from postrider.recipient`;
 }
 
-/** Seconds from `dueAt` until no schedule is due. */
-async function timePass({ sql }: Installation, dueAt: number): Promise<number> {
-  while ((await sql`select from postrider.schedule where due_at <= postrider.now() limit 1`).length > 0) {
-    if (now() - dueAt > LONGEST_PASS_MS) throw new Stalled(`a pass took over ${LONGEST_PASS_MS / 1000} s`);
+const DUE_SCHEDULES = "postrider.schedule where due_at <= postrider.now()";
+
+/** Seconds from `dueAt` until there are none of these rows. */
+async function timeUntilNo(rows: string, { sql }: Installation, dueAt: number): Promise<number> {
+  while ((await sql.unsafe(`select from ${rows} limit 1`)).length > 0) {
+    if (now() - dueAt > LONGEST_WAIT_MS) throw new Stalled(`over ${LONGEST_WAIT_MS / 1000} s`);
     await setTimeout(50);
   }
   return (now() - dueAt) / 1000;
@@ -79,13 +81,13 @@ const measure = (audience: Audience): Measure => ({
       await setClock(installation, day, "08:59:55");
       await setTimeout(5000);
       const dueAt = now();
-      const figures: Figures = { "all published after, s": await timePass(installation, dueAt) };
-      if (!publishOnly)
-        figures["all sent after, s"] = ((await rig.receiver.heard(before + tenants * each)).last - dueAt) / 1000;
+      const figures: Figures = { "all published after, s": await timeUntilNo(DUE_SCHEDULES, installation, dueAt) };
+      if (publishOnly) figures["all planned after, s"] = await timeUntilNo("postrider.outbox", installation, dueAt);
+      else figures["all sent after, s"] = ((await rig.receiver.heard(before + tenants * each)).last - dueAt) / 1000;
 
       // It is now 09:00 in Cape Verde, where none of them is.
       await setClock(installation, day, "10:00");
-      figures["a pass that finds nobody due, s"] = await timePass(installation, now());
+      figures["a pass that finds nobody due, s"] = await timeUntilNo(DUE_SCHEDULES, installation, now());
       figures["planner, MB"] = usageOf(planner).peakMb;
       const [{ count }] = await sql`select count(*)::int from postrider.replacement`;
       if (count !== tenants * each) throw new VoidRun(`${count} of ${tenants * each} were published`);
