@@ -319,6 +319,15 @@ export const STORIES: Record<string, Scenario> = {
     { do: "removeSchedule" },
     { do: "resume" },
   ),
+  "a delivery stops waiting for a warm-up once the calls that filled it are refunded": story(
+    ["email"],
+    ["providers"],
+    { do: "fail", answer: "rejected" },
+    publish({ to: ["ann"] }),
+    publish({ to: ["ann"], topic: true }),
+    { do: "fail", answer: "misconfigured" },
+    { do: "replay" },
+  ),
   "a daily schedule is refused where a day's delay would keep it from ever going": story(
     ["email"],
     ["longDelay"],

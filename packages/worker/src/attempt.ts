@@ -7,10 +7,12 @@ import {
   type DecryptionError,
   type DeliveryRef,
   end,
+  GUARDRAIL_WAITS,
   type HeldScope,
   type History,
   hasEndpoints,
   hasSeveralAddresses,
+  isOneOf,
   type KnownNotification,
   type Message,
   MINUTE,
@@ -61,6 +63,8 @@ export const AWAIT_DEPLOY: Wait = { kind: "wait", reason: "awaiting_deploy", del
  */
 export function waitOut(blocked: Blocked, job: Job, feederKnows: boolean): Wait {
   const reason = blocked.kind === "paused" ? "paused" : blocked.hold.kind;
+  // The feeder stores a guardrail's reason for as long as it holds. One stored here would outlast a refund or a raise.
+  if (feederKnows && isOneOf(reason, GUARDRAIL_WAITS)) return NEXT_TURN;
   return { kind: "wait", reason, delayMs: feederKnows ? 0 : growingDelay(job) };
 }
 

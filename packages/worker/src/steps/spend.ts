@@ -1,6 +1,6 @@
 import { channelOf, describeBudget, end, listBudgets, routesByAddress, waitsAs } from "@postrider/core";
 import type { Charge } from "@postrider/store";
-import { growingDelay, type Outgoing, type Stop, stop, type Wait } from "../attempt.ts";
+import { growingDelay, NEXT_TURN, type Outgoing, type Stop, stop, type Wait } from "../attempt.ts";
 
 export interface Paid {
   kind: "paid";
@@ -33,7 +33,8 @@ export async function spend({ attempt, provider, address, message }: Outgoing): 
   if (!spent.short) return { kind: "paid", charges: spent.charges };
   const { short, endsAt, isHeld } = spent;
   if (short.kind === "address") return stop({ ...end(history, "skipped", "capped"), detail: describeBudget(short) });
-  const feederKnows = isHeld && job.pinned === null && !routesByAddress(worker.channel);
-  const delayMs = feederKnows ? 0 : Math.min(growingDelay(job), Math.max(1, endsAt - claimed.now));
+  // The feeder knows of the hold, and stores the reason for as long as that stands.
+  if (isHeld && job.pinned === null && !routesByAddress(worker.channel)) return NEXT_TURN;
+  const delayMs = Math.min(growingDelay(job), Math.max(1, endsAt - claimed.now));
   return { kind: "wait", reason: waitsAs(short), delayMs };
 }
