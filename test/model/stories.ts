@@ -11,6 +11,7 @@ const story = (channels: Channel[], features: FeatureName[], ...steps: Step[]): 
 const publish = (more = {}): Step => ({ do: "publish", to: ["ana"], ...more });
 const everyone = (more = {}): Step => publish({ to: ["ana", "bo", "ann"], ...more });
 const wait = (by: string): Step => ({ do: "advance", by });
+const PAUSED_REPLAY: Step[] = [{ do: "pause" }, { do: "replay" }, wait("3h")];
 
 export const STORIES: Record<string, Scenario> = {
   "a login code falls back after a late bounce": story(["sms", "email"], ["sensitive", "urgent", "route"], publish(), {
@@ -327,6 +328,18 @@ export const STORIES: Record<string, Scenario> = {
     publish({ to: ["ann"], topic: true }),
     { do: "fail", answer: "misconfigured" },
     { do: "replay" },
+  ),
+  "a replay that is paused does not expire before its time": story(
+    ["slack", "email"],
+    ["deadline"],
+    publish({ sendAt: "in 1d" }),
+    ...PAUSED_REPLAY,
+  ),
+  "a replay that is paused does not expire during its delay": story(
+    ["slack", "email"],
+    ["deadline", "longDelay"],
+    publish(),
+    ...PAUSED_REPLAY,
   ),
   "a daily schedule is refused where a day's delay would keep it from ever going": story(
     ["email"],

@@ -412,9 +412,34 @@ set
     when answer."delayMs" = 0 then delivery.next_attempt_at
     else (postrider.now () + (answer."delayMs"::float8 * interval '1 millisecond'))
   end,
-  "deadline_at" = delivery.deadline_at + case
-    when answer."extendsDeadline" then (answer."delayMs"::float8 * interval '1 millisecond')
-    else '0'
+  "deadline_at" = case
+    when answer."extendsDeadline" then greatest(
+      delivery.deadline_at,
+      least(
+        delivery.deadline_at + case
+          when answer."extendsDeadline" then (answer."delayMs"::float8 * interval '1 millisecond')
+          else '0'
+        end,
+        (
+          postrider.now () + (
+            (
+              answer."delayMs" + coalesce(
+                (
+                  select
+                    send.lifetime_ms
+                  from
+                    postrider.send
+                  where
+                    send.id = delivery.send_id
+                ),
+                259200000
+              )
+            )::float8 * interval '1 millisecond'
+          )
+        )
+      )
+    )
+    else delivery.deadline_at
   end,
   "fallback_at" = delivery.fallback_at + case
     when answer."extendsDeadline" then (answer."delayMs"::float8 * interval '1 millisecond')

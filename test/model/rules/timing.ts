@@ -27,7 +27,7 @@ export function quietLeft(delivery: Delivery, at: number): number {
   return Math.max(0, length - wrap(at - start));
 }
 
-function quietBetween(delivery: Delivery, from: number, until: number): number {
+export function quietBetween(delivery: Delivery, from: number, until: number): number {
   const { start, length } = quietSpell(delivery);
   const upTo = (at: number) => Math.floor((at - start) / DAY) * length + Math.min(length, wrap(at - start));
   return upTo(until) - upTo(from);
@@ -44,7 +44,7 @@ export function readyAt(delivery: Delivery): number {
 const lifetimeOf = ({ deadline, urgent, sensitive }: Spec): number =>
   ms(deadline ?? (urgent && sensitive ? "1h" : "3d"));
 
-const deadlineRunsFrom = (delivery: Delivery): number => delivery.restart?.at ?? readyAt(delivery);
+const deadlineRunsFrom = (delivery: Delivery): number => Math.max(delivery.restart?.at ?? 0, readyAt(delivery));
 
 export const ownDeadline = (delivery: Delivery): number =>
   deadlineRunsFrom(delivery) + lifetimeOf(delivery.send.spec) + (delivery.stopped?.ms ?? 0);
@@ -65,7 +65,7 @@ export function mayHaveStopped(delivery: Delivery, from: number, until: number):
 
 /** Quiet hours do not count against a channel's time, and nor does its delay, a warm-up or a canary. */
 export function hasRunOut(delivery: Delivery, at: number): boolean {
-  const from = Math.max(deadlineRunsFrom(delivery), readyAt(delivery));
+  const from = deadlineRunsFrom(delivery);
   const excused = quietBetween(delivery, from, at) + mayHaveStopped(delivery, from, at);
   return at - from - excused > lifetimeOf(delivery.send.spec);
 }

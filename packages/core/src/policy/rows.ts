@@ -9,7 +9,7 @@ import type { SendRef } from "../delivery/telemetry.ts";
 import { pickVariant } from "../templates/render.ts";
 import { formatDuration, storable } from "../values/index.ts";
 import { type Candidate, everyInlineHash, sendRefOf } from "./candidate.ts";
-import { askedFor, describeQuietHours, type Timing } from "./schedule.ts";
+import { askedFor, delayOf, describeQuietHours, type Timing } from "./schedule.ts";
 
 export interface SendRow extends SendRef {
   id: string;
@@ -86,6 +86,13 @@ function addressMarks({ inline, profile, hashes }: Candidate, channel: Channel |
   return own && !hasEndpoints(channel) && !isInline(inline, channel) ? joinHashPrefixes(own) : undefined;
 }
 
+/** For one that planning has ended. A replay before its time keeps this deadline. */
+function deadlineOfUnsent({ event, profile, dueAt }: Candidate, channel: Channel | undefined): number {
+  const { definition } = event;
+  const delay = definition && channel ? delayOf(definition, channel) : 0;
+  return Math.max(dueAt, delay && askedFor(event, profile) + delay) + (definition?.deadline ?? DEFAULT_DEADLINE);
+}
+
 export function deliveryRow(id: string, sendId: string, candidate: Candidate, start: Start): DeliveryRow {
   const { definition, tenant, notification } = candidate.event;
   const channel = start.channel === NO_CHANNEL ? undefined : start.channel;
@@ -99,7 +106,7 @@ export function deliveryRow(id: string, sendId: string, candidate: Candidate, st
     priority: definition?.priority ?? PRIORITY.transactional,
     endpoint: (channel && hasEndpoints(channel) && candidate.hashes[channel]?.[0]) || "",
     addressMarks: addressMarks(candidate, channel),
-    deadlineAt: candidate.dueAt + (definition?.deadline ?? DEFAULT_DEADLINE),
+    deadlineAt: start.deadlineAt ?? deadlineOfUnsent(candidate, channel),
     locale: variant?.locale,
     templateVersion: variant?.version,
     ...start,

@@ -3,11 +3,11 @@ import { and, eq, gt, lte, ne, type SQL, sql } from "drizzle-orm";
 import { alias, type PgUpdateSetSource } from "drizzle-orm/pg-core";
 import type { Queryable } from "../connection/db.ts";
 import { planAgain } from "../queries/planning/outbox.ts";
-import { listRefs } from "../queries/records/deliveries.ts";
+import { LIFETIME_MS, listRefs } from "../queries/records/deliveries.ts";
 import { type FailedState, type Filters, failedLike } from "../queries/records/failures.ts";
 import { addNotes } from "../queries/records/notes.ts";
 import { dropStoredMessages, IS_CALLED_OFF } from "../queries/sending/messages.ts";
-import { delivery, NOW, send, USUAL_LIFETIME_MS } from "../schema/index.ts";
+import { delivery, NOW, send } from "../schema/index.ts";
 import { inState, isAmong, isAny, isIn } from "../sql/expressions.ts";
 import { lookUp, pick } from "../sql/statement.ts";
 import { ahead } from "../sql/time.ts";
@@ -25,7 +25,6 @@ interface Resolution extends Transition {
 type Effect = Omit<Resolution, "name" | "from">;
 
 const ofItsSend = eq(send.id, delivery.sendId);
-const lifetimeMs = sql`coalesce(${lookUp(send.lifetimeMs, ofItsSend)}, ${USUAL_LIFETIME_MS})`;
 const needsPlanning = isIn(delivery.reason, PLANNING_FAILURES);
 const isOrdered = sql`${delivery.orderKey} is not null`;
 
@@ -39,7 +38,8 @@ export const SEND_AGAIN: Effect = {
     attempts: 0,
     endings: null,
     nextAttemptAt: sql`case when not (${needsPlanning} or ${isOrdered}) then ${NOW} end`,
-    deadlineAt: ahead(sql`greatest(${lifetimeMs}, case when ${needsPlanning} then ${DAY}::float8 end)`),
+    // One whose time has not come keeps its own deadline, which is later.
+    deadlineAt: sql`greatest(${delivery.deadlineAt}, ${ahead(sql`greatest(${LIFETIME_MS}, case when ${needsPlanning} then ${DAY}::float8 end)`)})`,
   },
 };
 
@@ -99,7 +99,7 @@ async function renewStandbys(tx: Queryable, sendIds: readonly string[]): Promise
     where ${isAny(delivery.sendId, sendIds)} and ${inState("standby")} for update skip locked`;
   await tx
     .update(delivery)
-    .set({ deadlineAt: sql`greatest(${delivery.deadlineAt}, ${ahead(lifetimeMs)})` })
+    .set({ deadlineAt: sql`greatest(${delivery.deadlineAt}, ${ahead(LIFETIME_MS)})` })
     .where(isAmong(standbys));
 }
 

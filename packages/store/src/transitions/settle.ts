@@ -4,6 +4,7 @@ import { alias } from "drizzle-orm/pg-core";
 import type { Queryable } from "../connection/db.ts";
 import { attemptPlace, encryptProfile } from "../encryption/profiles.ts";
 import { optOutsSince } from "../queries/audience/preferences.ts";
+import { LIFETIME_MS } from "../queries/records/deliveries.ts";
 import { endRunsDisprovedBy } from "../queries/sending/failure-runs.ts";
 import { releaseHoldsDisprovedBy } from "../queries/sending/holds.ts";
 import { delivery, NOW, preference, send, storedAttempt, storedMessage } from "../schema/index.ts";
@@ -93,6 +94,9 @@ const locked = alias(delivery, "locked");
 
 const accepted = sql`${answer.state} = 'accepted'`;
 const extension = sql`case when ${answer.extendsDeadline} then ${milliseconds(answer.delayMs)} else '0' end`;
+/** A deadline that already allows for the wait is not put off a second time. */
+const EXTENDED_DEADLINE = sql`case when ${answer.extendsDeadline} then greatest(${delivery.deadlineAt},
+  least(${delivery.deadlineAt} + ${extension}, ${ahead(sql`(${answer.delayMs} + ${LIFETIME_MS})`)})) else ${delivery.deadlineAt} end`;
 
 /** The opt-outs that a delivery's recipient has made since its claim. */
 export function racingOptOuts(row: Record<"tenant" | "sendId", SQLWrapper>, claimedAt: SQL): SQL<Preference[] | null> {
@@ -157,7 +161,7 @@ const SETTLE_ALL = statement`
     doubtSince: sql`case when ${answer.doubt} then coalesce(${delivery.doubtSince}, ${answer.claimedAt}) end`,
     nextAttemptAt: sql`case when ${answer.delayMs} = 0 then ${delivery.nextAttemptAt}
       else ${ahead(answer.delayMs)} end`,
-    deadlineAt: sql`${delivery.deadlineAt} + ${extension}`,
+    deadlineAt: EXTENDED_DEADLINE,
     fallbackAt: sql`${delivery.fallbackAt} + ${extension}`,
     lapsed: sql`${answer.lapsed} is true`,
     leaseUntil: null,

@@ -4,9 +4,9 @@ import { alias } from "drizzle-orm/pg-core";
 import type { Db, Queryable } from "../../connection/db.ts";
 import { requireContent } from "../../encryption/values.ts";
 import { attempt } from "../../schema/attempts.ts";
-import { delivery, NOW, send, sensitiveNotification } from "../../schema/index.ts";
+import { delivery, NOW, send, sensitiveNotification, USUAL_LIFETIME_MS } from "../../schema/index.ts";
 import { exists, inStage, inState, isAmong, isAny, matching } from "../../sql/expressions.ts";
-import { jsonObject, omit, oneRow, pick, type RowOf, result, statement } from "../../sql/statement.ts";
+import { jsonObject, lookUp, omit, oneRow, pick, type RowOf, result, statement } from "../../sql/statement.ts";
 import { ago, epochMs, iso, msSince } from "../../sql/time.ts";
 import { addressSourcesOf, showAddress } from "../audience/address-hash-prefixes.ts";
 import { keyPauseOn } from "../sending/pauses.ts";
@@ -16,6 +16,9 @@ export const itsSend = alias(send, "its_send");
 
 /** To join to `delivery`. */
 export const ITS_SEND = oneRow(send, itsSend, eq(itsSend.id, delivery.sendId));
+
+/** For a row of `delivery`: how long its notification gives it, once it is due. */
+export const LIFETIME_MS = sql`coalesce(${lookUp(send.lifetimeMs, eq(send.id, delivery.sendId))}, ${USUAL_LIFETIME_MS})`;
 
 const IDENTITY = {
   ...pick(delivery, "tenant", "notification"),
