@@ -135,6 +135,8 @@ export interface Tenant {
   /** One at most, since the manual gives no order to two that come in one instant. */
   schedule?: Schedule;
   pauses: Pause[];
+  /** When one of them was last lifted. */
+  resumedAt?: number;
   providers: Map<Channel, Account>;
   limits: Map<Channel, { max: number; per: Duration; calledAt?: number }>;
   budgets: Map<Channel, Limit>;

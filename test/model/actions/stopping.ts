@@ -27,10 +27,11 @@ async function countStopped({ check }: Stage, covered: Delivery[]): Promise<numb
 const describePause = ({ channel, notification, provider }: Pause): string =>
   [channel, notification?.[0], provider].filter(Boolean).join(" and ") || "everything";
 
-export async function resume({ rig }: Stage, tenant: Stage["tenant"], pause: Pause): Promise<void> {
+export async function resume({ rig, world }: Stage, tenant: Stage["tenant"], pause: Pause): Promise<void> {
   const { lifted } = await rig.operate("resume", { tenant: tenant.id, ...pause });
   expectAnswer("resume", { lifted: lifted.length }, { lifted: 1 });
   tenant.pauses = tenant.pauses.filter((other) => other !== pause);
+  tenant.resumedAt = world.now;
 }
 
 export const STOPPING = {

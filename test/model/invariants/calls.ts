@@ -71,7 +71,7 @@ export const FORBIDDEN_CALLS: Record<string, Test> = {
   },
 
   "against an opt-out": unlessPrompt(isOptedOut),
-  "to a suppressed address": (delivery, { at }, world) => isSuppressed(world, delivery, at),
+  "to a suppressed address": unlessPrompt((delivery, { at }, world) => isSuppressed(world, delivery, at)),
   "outside the sandbox": isSandboxed,
   "to a country that is not allowed": isAbroad,
   "to an address that is not theirs": (delivery, { address, at }) =>

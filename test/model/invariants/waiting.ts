@@ -5,7 +5,7 @@ import { FAILURES_KEPT, KEYS_KEPT } from "../rules/planning.ts";
 import { isHeldBack, isHeldOnTheClock, isPromptRepeat, openTo } from "../rules/providers.ts";
 import { replacedFrom } from "../rules/replacing.ts";
 import { hasFailed, hasReason, isIn, isInDoubt, isPending } from "../rules/states.ts";
-import { earliestDeadline, isPastDeadline, quietLeft, readyAt } from "../rules/timing.ts";
+import { earliestDeadline, isPastDeadline, quietBetween, quietLeft, readyAt } from "../rules/timing.ts";
 import { DAY, ms } from "../time.ts";
 import type { Delivery, Send, World } from "../world.ts";
 
@@ -20,7 +20,8 @@ function givesWayAt(delivery: Delivery, now: number): number {
   );
   // A canary holds every channel, so it puts off the fallback too.
   const putOff = canarySpans(delivery).map(([, until]) => Math.max(0, Math.min(until, now) - due));
-  return from + ms(fallbackAfter) + Math.max(0, ...putOff);
+  const quiet = isPending(delivery) && from < now ? quietBetween(delivery, from, now) : 0;
+  return from + ms(fallbackAfter) + quiet + Math.max(0, ...putOff);
 }
 
 function isStranded(world: World, standby: Delivery): boolean {

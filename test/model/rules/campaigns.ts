@@ -73,7 +73,8 @@ export function canaryEnds(
   );
   return [
     Math.min(canary.earliestEnd, Math.max(canary.openedAt, ...first) + canaryWait(spec)),
-    Math.min(canary.latestEnd, Math.max(canary.untriedAt, ...last) + canaryWait(spec)),
+    // Once the wait has begun, erasing the sample does not shorten it.
+    canary.latestEnd === NEVER ? Math.max(canary.untriedAt, ...last) + canaryWait(spec) : canary.latestEnd,
   ];
 }
 

@@ -117,6 +117,7 @@ export function isHeldOnTheClock(world: World, delivery: Delivery, at: number, i
       .some(({ brake }) => brake?.at <= at && !brake.isResumed) ||
     hasJustLostAnItem(delivery, at) ||
     isPaused(delivery, undefined) ||
+    (isInDoubt(delivery) && at - delivery.send.tenant.resumedAt <= MINUTE) ||
     (providers.length > 0 && providers.every(isShut)) ||
     failureTimes(world, delivery).some((failedAt) => at - failedAt <= RECOVERY) ||
     spacingOf(delivery) >= MINUTE
