@@ -341,6 +341,15 @@ export const STORIES: Record<string, Scenario> = {
     publish(),
     ...PAUSED_REPLAY,
   ),
+  "a resend leaves out a digest whose items have all been replaced": story(
+    ["email"],
+    ["digest"],
+    { do: "fail", answer: "lost" },
+    publish({ replaceKey: "invoice" }),
+    wait("3h"),
+    publish({ replaceKey: "invoice" }),
+    { do: "resend" },
+  ),
   "a daily schedule is refused where a day's delay would keep it from ever going": story(
     ["email"],
     ["longDelay"],

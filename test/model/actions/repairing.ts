@@ -1,4 +1,5 @@
 import { itemsOn, plan } from "../rules/planning.ts";
+import { wasReplaced } from "../rules/replacing.ts";
 import { hasReason, isIn, restart } from "../rules/states.ts";
 import { describe } from "../run/observe.ts";
 import { Violation } from "../run/story.ts";
@@ -35,7 +36,7 @@ const isTouchedByCancel = (world: World, delivery: Delivery) =>
   );
 
 const hasLostAnItem = (delivery: Delivery) =>
-  delivery.send.items && itemsOn(delivery).some((it) => hasReason(it, "replaced"));
+  delivery.send.items && itemsOn(delivery).some((it) => wasReplaced(it.send));
 
 /** A fallback that a late bounce has woken can fail after its content has gone. */
 const mayBeErased = ({ send }: Delivery): boolean =>

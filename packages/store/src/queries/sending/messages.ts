@@ -74,13 +74,14 @@ function isItemOf(row: Covered, digestId: SQLWrapper, channel: SQLWrapper, isOff
 }
 
 /** For a `delivery` and its send: a cancel covers it, or it is a digest from which cancels have taken every item. */
-export function isCalledOff(its: Covered, isOff = isCancelled): SQL<boolean> {
-  const itemLeft = sql`select true from ${send} ${item} where ${isItemOf(item, delivery.sendId, delivery.channel, isOff)} limit 1`;
+export function isCalledOff(its: Covered, isOff = isCancelled, itemStands = sql`true`): SQL<boolean> {
+  const itemLeft = sql`select true from ${send} ${item} where ${isItemOf(item, delivery.sendId, delivery.channel, isOff)}
+    and ${itemStands} limit 1`;
   return sql`(${isOff(onChannel(its, delivery.channel))} or (${its.eventId} is null and (${itemLeft}) is null))`;
 }
 
-/** For a `delivery` and its `send`: a replay would be cancelled. */
-export const IS_CALLED_OFF = isCalledOff(send, isBarred);
+/** For a `delivery` and its `send`: a replay would be cancelled, as that of a digest is if its items have been replaced. */
+export const IS_CALLED_OFF = isCalledOff(send, isBarred, sql`${replacedFor(item)} is null`);
 
 const LIST_ITEMS = statement`select ${result(STORED_PAYLOAD)} from ${send} cross join ${contentOf()}
   where ${isItemOf(send, input("digestId", "uuid"), input("channel", "text"))} and ${replacedFor(send)} is null
