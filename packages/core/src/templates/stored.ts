@@ -21,12 +21,14 @@ export function storedProblem(code: CompiledChannel, fields: unknown): string | 
   }
 }
 
+type OnProblem = (template: StoredTemplate, problem: string) => void;
+
 /** In each locale, a tenant's own goes before the one for all, and that before the code's. One with a problem is left out. */
 export function wordingInForce(
   channel: Channel,
   code: CompiledChannel,
   stored: readonly StoredTemplate[],
-  onProblem?: (template: StoredTemplate, problem: string) => void,
+  onProblem?: OnProblem,
 ): ChannelWording {
   const wording = { standard: code.wording.standard, locales: { ...code.wording.locales } };
   for (const template of stored.toSorted((a, b) => a.tenant.length - b.tenant.length)) {
@@ -44,7 +46,11 @@ export function wordingInForce(
   return wording;
 }
 
-export function withStoredTemplates(...args: Parameters<typeof wordingInForce>): CompiledChannel {
-  const [, code, stored] = args;
-  return stored.length === 0 ? code : code.reword(wordingInForce(...args));
+export function withStoredTemplates(
+  channel: Channel,
+  code: CompiledChannel,
+  stored: readonly StoredTemplate[],
+  onProblem?: OnProblem,
+): CompiledChannel {
+  return stored.length === 0 ? code : code.reword(wordingInForce(channel, code, stored, onProblem));
 }

@@ -19,7 +19,7 @@ const CHOICE = {
 type Owner = Record<"tenant" | "recipient", string | SQLWrapper>;
 
 /** The recipient's own, and the tenant's defaults. */
-function applyTo({ tenant, recipient }: Owner): SQL {
+function choicesOf({ tenant, recipient }: Owner): SQL {
   const rows = probeEach(
     [[preference.recipient, orAll(recipient)]],
     (isOne) => sql`select * from ${preference} where ${preference.tenant} = ${tenant} and ${isOne}`,
@@ -28,7 +28,7 @@ function applyTo({ tenant, recipient }: Owner): SQL {
 }
 
 export function preferencesOf(owner: Owner): SQL<Preference[] | null> {
-  return jsonRows(CHOICE, applyTo(owner));
+  return jsonRows(CHOICE, choicesOf(owner));
 }
 
 /** The recipient's own alone, with the opt-ins that may have overridden them. */
@@ -41,7 +41,7 @@ export function optOutsSince(owner: Owner, since: SQL): SQL<Preference[] | null>
 
 export function listChoices(db: Queryable, owner: Owner): Promise<StoredChoice[]> {
   const fields = { ...CHOICE, replaced: sql<StoredChoice["replaced"]>`${choice.replaced}` };
-  return db.run(statement`select ${result(fields)} from ${applyTo(owner)} where not starts_with(${choice.scope}, ${IMPORTED})
+  return db.run(statement`select ${result(fields)} from ${choicesOf(owner)} where not starts_with(${choice.scope}, ${IMPORTED})
     order by ${CHOICE.isDefault}, ${choice.scope}, ${choice.channel}`);
 }
 

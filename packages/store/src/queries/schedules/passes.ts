@@ -117,6 +117,7 @@ const progress = recordset("progress", PROGRESS);
 
 export type ScheduleProgress = RecordOf<typeof PROGRESS>;
 
+// `= any` rules out a hash join, which would read every schedule. On the id it could read all of the tenant's: see `probeEach`.
 const ADVANCE = sql`update ${schedule} set ${assign(schedule, {
   ...pick(progress, "dueAt", "pass", "problem"),
   servedTo: sql`coalesce(${progress.servedTo}, ${schedule.servedTo})`,

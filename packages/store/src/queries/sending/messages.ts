@@ -67,24 +67,24 @@ const item = alias(send, "its_item");
 const itemDelivery = alias(delivery, "item_delivery");
 
 /** Whether this send is an item that the digest still has to carry on that channel. */
-function isItemOf(row: Covered, digestId: SQLWrapper, channel: SQLWrapper, isOff = isCancelled): SQL {
+function isItemOf(row: typeof send | typeof item, digestId: SQLWrapper, channel: SQLWrapper, isOff = isCancelled): SQL {
   const isDigested = sql`(select ${itemDelivery.state} = 'digested' from ${delivery} ${itemDelivery}
     where ${matching(itemDelivery, { sendId: row.id, channel })})`;
-  return sql`${row.digestId} = ${digestId} and ${isDigested} and not ${isOff(onChannel(row, channel))}`;
+  return sql`${row.digestId} = ${digestId} and ${isDigested} and not ${isOff(onChannel(row, channel))}
+    and ${replacedFor(row)} is null`;
 }
 
-/** For a `delivery` and its send: a cancel covers it, or it is a digest from which cancels have taken every item. */
-export function isCalledOff(its: Covered, isOff = isCancelled, itemStands = sql`true`): SQL<boolean> {
-  const itemLeft = sql`select true from ${send} ${item} where ${isItemOf(item, delivery.sendId, delivery.channel, isOff)}
-    and ${itemStands} limit 1`;
+/** For a `delivery` and its send: a cancel covers it, or it is a digest whose items are all cancelled or replaced. */
+export function isCalledOff(its: Covered, isOff = isCancelled): SQL<boolean> {
+  const itemLeft = sql`select true from ${send} ${item} where ${isItemOf(item, delivery.sendId, delivery.channel, isOff)} limit 1`;
   return sql`(${isOff(onChannel(its, delivery.channel))} or (${its.eventId} is null and (${itemLeft}) is null))`;
 }
 
-/** For a `delivery` and its `send`: a replay would be cancelled, as that of a digest is if its items have been replaced. */
-export const IS_CALLED_OFF = isCalledOff(send, isBarred, sql`${replacedFor(item)} is null`);
+/** For a `delivery` and its `send`: a replay would be cancelled. */
+export const IS_CALLED_OFF = isCalledOff(send, isBarred);
 
 const LIST_ITEMS = statement`select ${result(STORED_PAYLOAD)} from ${send} cross join ${contentOf()}
-  where ${isItemOf(send, input("digestId", "uuid"), input("channel", "text"))} and ${replacedFor(send)} is null
+  where ${isItemOf(send, input("digestId", "uuid"), input("channel", "text"))}
   order by ${send.dueAt}, ${send.id}`;
 
 export async function listDigestItems(
