@@ -98,7 +98,7 @@ export const FORBIDDEN_CALLS: Record<string, Test> = {
     // A worker sleeps through the last moments before its slot, in real time, which the harness's clock does not show.
     at - delivery.send.tenant.limits.get(delivery.channel)?.calledAt < spacingOf(delivery) - MINUTE,
 
-  "over a budget": unlessPrompt((delivery, { at }) => isOverBudget(delivery, at)),
+  "over a budget": (delivery, { at }) => !rememberedCall(delivery, at) && isOverBudget(delivery, at),
   "over its provider's warm-up": (delivery, { provider, at }) => isWarmingUp(delivery, provider, at),
   "over its address's cap": (delivery, { address, at }) =>
     countForAddress(delivery, address, at) >= SMS_LIMITS.perAddress.max,

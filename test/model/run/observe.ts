@@ -9,7 +9,7 @@ import { countStop, foreseeStop, judgeWait, mayBeRemoved } from "../invariants/w
 import { charge } from "../rules/budgets.ts";
 import { campaignOf, isWatched } from "../rules/campaigns.ts";
 import { collect } from "../rules/planning.ts";
-import { isPromptRepeat, isTenants } from "../rules/providers.ts";
+import { isTenants, rememberedCall } from "../rules/providers.ts";
 import { giveWay } from "../rules/replacing.ts";
 import { hasFailed, hasReason, isCappedByAddress, isPending } from "../rules/states.ts";
 import {
@@ -77,7 +77,7 @@ function takeCall(world: World, story: Story, call: Call): void {
     if (isSo(delivery, call, world)) throw new Violation(`${describe(delivery)} was sent ${what}`);
   if (delivery.wokenBy) story.count("fell back");
   if (isTenants(provider)) call.account = tenant.providers.get(call.channel);
-  if (/accepted|lost/.test(answer) && !isPromptRepeat(delivery, at)) charge(delivery, call);
+  if (/accepted|lost/.test(answer) && !rememberedCall(delivery, at)) charge(delivery, call);
   if (isWatched(delivery) && /accepted|invalid/.test(answer)) {
     const campaign = campaignOf(delivery.send);
     campaign.sent++;

@@ -5,8 +5,11 @@ import {
   type CheckCall,
   type Clearance,
   checkAgainst,
+  GUARDRAIL_WAITS,
   type Hold,
+  isOneOf,
   isTenantProvider,
+  type Pause,
   type Scope,
   SECOND,
   scopeKey,
@@ -25,12 +28,19 @@ const MEMORY_MS = SECOND / 2;
 
 type Claim = Claimed & { isPromptRepeat: boolean };
 
+/** A prompt repeat finishes a call that began before any pause, and that has been charged to its budgets. */
+function checkFor(isPromptRepeat: boolean | undefined, pauses: Pause[], holds: Hold[]): CheckCall {
+  if (!isPromptRepeat) return checkAgainst(pauses, holds);
+  const ofDestinations = holds.filter(({ kind }) => !isOneOf(kind, GUARDRAIL_WAITS));
+  return checkAgainst([], ofDestinations);
+}
+
 /** A worker's view of the fleet's holds and pauses, and its way to place and release holds. */
 export interface CircuitBreaker {
   /** Remembers the holds and pauses that a claim found. */
   learn(claimed: Claimed): void;
   /** By what this worker last heard. It saves a claim, and is never the reason that a call is allowed. */
-  recall(call: CallScope, ignoresPauses?: boolean): Clearance;
+  recall(call: CallScope, isPromptRepeat?: boolean): Clearance;
   /** By that, and by the claim's own facts. */
   check(call: CallScope, claimed: Claim): Clearance;
   /** The same, and makes this call the probe of every hold on it whose time is up, unless its batch has `taken` that probe. */
@@ -73,18 +83,18 @@ export function createCircuitBreaker({ db, log }: Runtime, { timeout }: ChannelS
     }
   }
 
-  function recall(call: CallScope, ignoresPauses?: boolean): Clearance {
+  function recall(call: CallScope, isPromptRepeat?: boolean): Clearance {
     const now = performance.now();
-    const paused = !ignoresPauses && pauses && pauses.forgetAt > now ? pauses.check(call, now) : undefined;
+    const paused = !isPromptRepeat && pauses && pauses.forgetAt > now ? pauses.check(call, now) : undefined;
     if (paused?.kind === "paused") return paused;
     const known = [...shapes.values()].flatMap((like) => holds.get(scopeKey(scopeLike(like, call))) ?? []);
-    return checkAgainst([], known)(call, now);
+    return checkFor(isPromptRepeat, [], known)(call, now);
   }
 
   function check(call: CallScope, claimed: Claim): Clearance {
     const remembered = recall(call, claimed.isPromptRepeat);
     if (remembered.kind !== "clear") return remembered;
-    return checkAgainst((!claimed.isPromptRepeat && claimed.pauses) || [], claimed.holds ?? [])(call, claimed.now);
+    return checkFor(claimed.isPromptRepeat, claimed.pauses ?? [], claimed.holds ?? [])(call, claimed.now);
   }
 
   async function giveBack(probes: readonly Probe[]): Promise<void> {
