@@ -350,6 +350,15 @@ export const STORIES: Record<string, Scenario> = {
     publish({ replaceKey: "invoice" }),
     { do: "resend" },
   ),
+  "a cancel gives back the place in a cap of a send that had already failed": story(
+    ["email"],
+    ["cap"],
+    publish(),
+    publish({ sendAt: "46d ago" }),
+    { do: "cancel" },
+    { do: "publishAgain" },
+    publish(),
+  ),
   "a daily schedule is refused where a day's delay would keep it from ever going": story(
     ["email"],
     ["longDelay"],

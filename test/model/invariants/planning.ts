@@ -25,7 +25,7 @@ function verdictOf({ send: { deliveries } }: Plan): Plan["verdict"] {
 
 /** A cancel that stops a send before anything went gives back its place in the cap. */
 const mayBeFreed = ({ send: { deliveries } }: Plan): boolean =>
-  deliveries.some((it) => hasReason(it, "cancelled")) && !deliveries.some(isKnownSent);
+  deliveries.some((it) => hasReason(it, "cancelled") || it.cancelled === "yes") && !deliveries.some(isKnownSent);
 
 const isFreed = (plan: Plan): boolean =>
   mayBeFreed(plan) && plan.send.deliveries.every((it) => isIn(it, "skipped") && !hasReason(it, "digested"));

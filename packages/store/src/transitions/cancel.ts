@@ -58,17 +58,20 @@ async function stopWaiting(
     order by ${delivery.id} for update of delivery`;
   const ended = await endAll(tx, where, "skipped", reason);
   const stopped = ended.map(({ sendId }) => sendId);
-  if (stopped.length === 0) return ended;
-  if (reason === "cancelled") await closeWindows(tx, stopped, reason);
   // Retention would otherwise first look at a scheduled send after its due time.
-  await reviewSoon(tx, isAny(send.id, stopped));
+  if (stopped.length > 0) await reviewSoon(tx, isAny(send.id, stopped));
   return ended;
 }
 
-export function cancelIfWaiting(tx: Queryable, sendIds: readonly string[], stopping: Stopping): Promise<Ended[]> {
+export async function cancelIfWaiting(tx: Queryable, sendIds: readonly string[], stopping: Stopping): Promise<Ended[]> {
   const { idempotencyKey, limits } = stopping;
-  const isCovered = idempotencyKey && !limits ? undefined : isCalledOff(itsSend);
-  return stopWaiting(tx, sendIds, "cancelled", { isCovered, limits });
+  const isWholeKey = idempotencyKey && !limits;
+  const isCovered = isWholeKey ? undefined : isCalledOff(itsSend);
+  const ended = await stopWaiting(tx, sendIds, "cancelled", { isCovered, limits });
+  // The cancel of a key also bars the replay of what has already failed.
+  const calledOff = isWholeKey ? sendIds : ended.map(({ sendId }) => sendId);
+  if (calledOff.length > 0) await closeWindows(tx, calledOff, "cancelled");
+  return ended;
 }
 
 /** Ends what these events have replaced. It comes before they are planned, since it may free the keys that they use. */
