@@ -1,6 +1,7 @@
 import type { Action } from "./action.ts";
 import { CONSENT } from "./consent.ts";
 import { GUARDING } from "./guarding.ts";
+import { MOVING } from "./moving.ts";
 import { PEOPLE_ACTIONS } from "./people.ts";
 import { PROVIDER_ACTIONS } from "./providers.ts";
 import { PUBLISHING } from "./publishing.ts";
@@ -17,4 +18,5 @@ export const ACTIONS: Record<string, Action> = {
   ...REPAIRING,
   ...GUARDING,
   ...SCHEDULING,
+  ...MOVING,
 };

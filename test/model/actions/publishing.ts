@@ -72,16 +72,14 @@ export async function advance(stage: Stage, by: number): Promise<void> {
   }
 }
 
+export async function letPass(stage: Stage, by: Duration): Promise<void> {
+  await freeDigests(stage, ms(by));
+  stage.say(`${by} pass`);
+  await advance(stage, ms(by));
+}
+
 const passing = (weight: number, ...durations: Duration[]) =>
-  action({
-    weight,
-    needs: { by: fc.constantFrom(...durations) },
-    async run(stage, { by }) {
-      await freeDigests(stage, ms(by));
-      stage.say(`${by} pass`);
-      return advance(stage, ms(by));
-    },
-  });
+  action({ weight, needs: { by: fc.constantFrom(...durations) }, run: (stage, { by }) => letPass(stage, by) });
 
 export const PUBLISHING = {
   publish: action({

@@ -5,9 +5,9 @@ import { plan } from "../rules/planning.ts";
 import { replaceEarlier } from "../rules/replacing.ts";
 import { CATCH_UP, listOwed } from "../rules/schedules.ts";
 import { Violation } from "../run/story.ts";
-import { PEOPLE, type Person, type Tenant, type World, zoneOf } from "../world.ts";
-import { action, expectAnswer, person, type Stage, yes } from "./action.ts";
-import { checkListed, store } from "./people.ts";
+import { PEOPLE, type Person, type Tenant } from "../world.ts";
+import { action, expectAnswer, type Stage, yes } from "./action.ts";
+import { checkListed } from "./people.ts";
 
 /** Notes what the schedules have just published. Of one that is late after a move, the model reads when it came. */
 export async function noteOccurrences({ world, rig, count }: Stage): Promise<void> {
@@ -41,12 +41,6 @@ export async function removeSchedules(stage: Stage): Promise<void> {
   for (const tenant of stage.world.tenants) await remove(stage, tenant);
 }
 
-/** The model's quiet hours do not change under a send. */
-function mayMove({ specs, sends }: World, tenant: Tenant, who: Person): boolean {
-  const mayBeQuiet = tenant.profiles.get(who)?.quietHours || specs.some(({ kind, channels }) => kind && channels.sms);
-  return !mayBeQuiet || !sends.some((it) => it.tenant === tenant && it.person === who);
-}
-
 export const SCHEDULING = {
   setSchedule: action({
     weight: 5,
@@ -78,21 +72,4 @@ export const SCHEDULING = {
   }),
 
   removeSchedule: action({ weight: 1, run: (stage) => remove(stage, stage.tenant) }),
-
-  /** A person, or else the tenant, takes the other of the two zones. */
-  move: action({
-    weight: 3,
-    may: { who: person },
-    async run(stage, { who }) {
-      const { world, rig, tenant, say } = stage;
-      if (who && !tenant.profiles.has(who)) return;
-      if (!(who ? [who] : PEOPLE).every((id) => mayMove(world, tenant, id))) return;
-      const timeZone = (who ? zoneOf(tenant, who) : tenant.timeZone) === "Asia/Tokyo" ? "UTC" : "Asia/Tokyo";
-      say(`${who ? `${who} of ` : ""}${tenant.name} moves to ${timeZone}`);
-      tenant.movedAt = world.now;
-      if (who) return store(stage, who, { ...tenant.profiles.get(who), timeZone });
-      await rig.harness.tenants.set({ id: tenant.id, timeZone });
-      tenant.timeZone = timeZone;
-    },
-  }),
 };

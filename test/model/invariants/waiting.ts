@@ -50,7 +50,9 @@ export function judgeWait(world: World, delivery: Delivery): string | undefined 
   if (hasReason(delivery, "standby"))
     return isStranded(world, delivery) ? "still stands by, though every channel before it has failed" : undefined;
   if (!isPending(delivery) || isPromptRepeat(delivery, now)) return undefined;
-  if (delivery.cancelled === "yes") return "still waits after its cancel";
+  // A stop passes over a send that has gone. If that bounces, its fallback is cancelled when its turn comes.
+  const isWokenLater = delivery.wokenBy && delivery.send.deliveries.some((it) => it.reported === "bounced");
+  if (delivery.cancelled === "yes" && !isWokenLater) return "still waits after its cancel";
   if (isPastDeadline(delivery, now)) return "still waits after its deadline";
   const mayWait = now < readyAt(delivery) || quietLeft(delivery, now) > 0 || isHeldBack(world, delivery, now);
   return mayWait ? undefined : "still waits, and nothing holds it back";
