@@ -33,7 +33,9 @@ function isStranded(world: World, standby: Delivery): boolean {
   const isMoot =
     turnAt >= earliestDeadline(standby) &&
     earlier.some((it) => !isIn(it, "skipped", "bounced") || hasReason(it, "discarded"));
-  return !isReached && !isMoot && turnAt <= world.now;
+  // So it may once its content has gone, which the dead letter before it shows.
+  const isErased = earlier.some((it) => hasReason(it, "render_failed"));
+  return !isReached && !isMoot && !isErased && turnAt <= world.now;
 }
 
 /** A replay, or what was in a call at the time, is stopped only when its turn comes. */
