@@ -78,8 +78,8 @@ export const FORBIDDEN_CALLS: Record<string, Test> = {
     address !== (rememberedCall(delivery, at)?.address ?? addressOf(delivery)),
   "after its cancel": unlessPrompt((delivery) => delivery.cancelled === "yes"),
   "after it was replaced": unlessPrompt(({ send }, { at }) => at >= replacedFrom(send)),
-  "though it had been read": isStoppedByRead,
-  "against its condition": isStoppedByCondition,
+  "though it had been read": unlessPrompt(isStoppedByRead),
+  "against its condition": unlessPrompt(isStoppedByCondition),
   "with other content than was published": (delivery, call) => !hasItsContent(delivery, call),
   "with an item that was cancelled, replaced or read": (delivery, { tags, at }) =>
     delivery.send.items &&
