@@ -46,7 +46,8 @@ const isJustWoken = (delivery: Delivery): boolean =>
 function outlivedItsContent(delivery: Delivery): boolean {
   const { send, row, restart } = delivery;
   const wasSettled = send.spec.sensitive && send.deliveries.some((it) => it.channel === "sms" && it.wasDelivered);
-  return !restart && isJustWoken(delivery) && (wasSettled || row.changedAt >= ownDeadline(delivery));
+  if (restart || !delivery.wokenBy) return false;
+  return wasSettled || (isJustWoken(delivery) && row.changedAt >= ownDeadline(delivery));
 }
 
 function hasExpired(delivery: Delivery, world: World): boolean {
