@@ -95,6 +95,7 @@ export const FORBIDDEN_CALLS: Record<string, Test> = {
   "after its deadline": (delivery, { at }) => isPastDeadline(delivery, at),
   "during a pause": unlessPrompt((delivery, { provider }) => isPaused(delivery, provider)),
   "faster than its tenant's limit": (delivery, { at }) =>
+    !rememberedCall(delivery, at) &&
     // A worker sleeps through the last moments before its slot, in real time, which the harness's clock does not show.
     at - delivery.send.tenant.limits.get(delivery.channel)?.calledAt < spacingOf(delivery) - MINUTE,
 

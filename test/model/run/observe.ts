@@ -77,7 +77,9 @@ function takeCall(world: World, story: Story, call: Call): void {
     if (isSo(delivery, call, world)) throw new Violation(`${describe(delivery)} was sent ${what}`);
   if (delivery.wokenBy) story.count("fell back");
   if (isTenants(provider)) call.account = tenant.providers.get(call.channel);
-  if (/accepted|lost/.test(answer) && !rememberedCall(delivery, at)) charge(delivery, call);
+  // Budgets and a tenant's limit count messages, and a repeat under its key is the same message.
+  const isRepeat = rememberedCall(delivery, at) !== undefined;
+  if (/accepted|lost/.test(answer) && !isRepeat) charge(delivery, call);
   if (isWatched(delivery) && /accepted|invalid/.test(answer)) {
     const campaign = campaignOf(delivery.send);
     campaign.sent++;
@@ -85,7 +87,7 @@ function takeCall(world: World, story: Story, call: Call): void {
   }
   delivery.calls.push(call);
   const limit = tenant.limits.get(call.channel);
-  if (limit) limit.calledAt = at;
+  if (limit && !isRepeat) limit.calledAt = at;
   if (answer === "invalid")
     world.suppressions.push({
       address,
