@@ -245,6 +245,7 @@ export interface Delivery {
   restart?: { calls: number; at: number };
   /** When its route was first free to move on from it. */
   failedAt?: number;
+  lastFailedAt?: number;
   /** No earlier than it left `standby`. */
   wokenBy?: number;
   /** For how long a warm-up or a canary has been all that held it, and until when that was last sure to go on. */

@@ -40,7 +40,7 @@ const hasNoUnreadItem = (delivery: Delivery) =>
 
 const isJustWoken = (delivery: Delivery): boolean =>
   delivery.wokenBy !== undefined &&
-  delivery.send.deliveries.some((it) => it !== delivery && it.failedAt === delivery.row.changedAt);
+  delivery.send.deliveries.some((it) => it !== delivery && it.lastFailedAt === delivery.row.changedAt);
 
 /** Content is kept for a fallback up to the deadline. A text that was delivered does not bounce, so it keeps none. */
 function outlivedItsContent(delivery: Delivery): boolean {

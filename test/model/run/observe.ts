@@ -56,7 +56,8 @@ function attachRows(world: World, story: Story, sends: Send[], rows: Row[]): voi
       if (hasReason(delivery, "standby") && found[index].reason !== "standby") delivery.wokenBy = world.now;
       delivery.row = found[index];
       delivery.wasDigested ||= hasReason(delivery, "digested");
-      if (hasFailed(delivery)) delivery.failedAt ??= delivery.row.changedAt;
+      if (hasFailed(delivery)) delivery.lastFailedAt = delivery.row.changedAt;
+      delivery.failedAt ??= delivery.lastFailedAt;
     }
   }
 }
