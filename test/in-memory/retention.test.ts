@@ -97,6 +97,20 @@ describe("by default", () => {
     expect(await world.tablesHolding("collected")).toEqual([]);
   });
 
+  test("a digest is on record for as long as a dead letter keeps one of its items, but its content is not", async () => {
+    world.respond = ({ channel }) => (channel === "sms" ? REJECTED : undefined);
+    const to = person("ana", { phone: PHONE });
+    await world.send(everything, "kept", to, saying("dead-by-sms", { channels: ["email", "sms"] }));
+    await world.send(everything, "removed", to, saying("only-mailed", { channels: ["email"] }));
+    await world.advance("1h");
+    await world.advance("89d");
+    expect(await world.tablesHolding("only-mailed")).toEqual([]);
+    const answer = await world.call("cancel", { notification: "everything", idempotencyKey: "kept" });
+    expect(answer).toMatchObject({ alreadySent: 1 });
+    await world.advance("2d");
+    expect(await world.deliveries()).toEqual([]);
+  });
+
   test("a send that ends long before its sendAt is erased 7 days after it ends", async () => {
     const farOff = saying("never-sent", { sendAt: world.later(100 * DAY) });
     await world.send(mailed, "cancelled", ana, farOff);
@@ -145,7 +159,11 @@ describe("by default", () => {
       sizes.push(Object.fromEntries(tables.map(([name, rows]) => [name, rows.length])));
     }
     expect(sizes[1].delivery).toBeGreaterThan(0);
-    for (const [table, rows] of Object.entries(sizes[2])) expect(rows, table).toBeLessThanOrEqual(sizes[1][table]);
+    const { audit, ...others } = sizes[2];
+    for (const [table, rows] of Object.entries(others)) expect(rows, table).toBeLessThanOrEqual(sizes[1][table]);
+    // The audit log is kept for a year, which three rounds do not fill.
+    await world.advance("365d");
+    expect([audit > 0, (await dumpTables(world.sql)).audit]).toEqual([true, []]);
   });
 
   test("a replaceKey is remembered while anything that it replaced is kept, and then goes", async () => {

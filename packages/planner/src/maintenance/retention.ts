@@ -31,7 +31,11 @@ function fateOf(send: SendUnderReview, retention: Settings["retention"]): Fate {
   const finishedAt = send.finishedAt ?? send.dueAt;
   const failureKeptUntil = send.failedAt === null ? 0 : send.failedAt + retention.failures;
   const removeAt = Math.max(finishedAt + retention.keys, failureKeptUntil, neededUntil);
-  if (removeAt <= now) return { remove: true };
+  if (removeAt <= now) {
+    // Only its digest can say what became of an item, which a failure on another channel may keep for longer.
+    if (send.itemsReviewAt === null) return { remove: true };
+    return { remove: false, erase: !erased, reviewAt: Math.max(send.itemsReviewAt, now) };
+  }
   const eraseAt = Math.max(failureKeptUntil || finishedAt + (sensitive ? 0 : retention.content), neededUntil);
   if (erased || eraseAt <= now) return { remove: false, erase: !erased, reviewAt: removeAt };
   // A failure can be cleared at any time, by an operator, a report or a late answer.

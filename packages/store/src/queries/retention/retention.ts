@@ -1,5 +1,5 @@
 import { and, eq, isNotNull, isNull, not, or, type SQL, sql } from "drizzle-orm";
-import type { PgTable } from "drizzle-orm/pg-core";
+import { alias, type PgTable } from "drizzle-orm/pg-core";
 import type { Queryable } from "../../connection/db.ts";
 import { delivery, event, NOW, note, receipt, send, storedAttempt, storedMessage } from "../../schema/index.ts";
 import { countOf, inStage, inState, isAny, isIn } from "../../sql/expressions.ts";
@@ -26,7 +26,19 @@ const STORY = {
   /** When the last of its dead or uncertain deliveries became so. */
   failedAt: epochMs(sql`max(${delivery.changedAt}) filter (where ${FAILED})`) as SQL<number | null>,
 };
-const SEND = { ...pick(send, "id", "sensitive", "erased"), now: epochMs(NOW), dueAt: epochMs(send.dueAt) };
+
+const item = alias(send, "item");
+
+const SEND = {
+  ...pick(send, "id", "sensitive", "erased"),
+  now: epochMs(NOW),
+  dueAt: epochMs(send.dueAt),
+  /** For a digest with items on record, when the last of them is next reviewed. */
+  itemsReviewAt: epochMs(sql`case when ${send.eventId} is null
+    then (select max(${item.reviewAt}) from ${send} ${item} where ${item.digestId} = ${send.id}) end`) as SQL<
+    number | null
+  >,
+};
 
 export type SendUnderReview = RowOf<typeof SEND & typeof STORY>;
 
