@@ -416,10 +416,7 @@ set
     when answer."extendsDeadline" then greatest(
       delivery.deadline_at,
       least(
-        delivery.deadline_at + case
-          when answer."extendsDeadline" then (answer."delayMs"::float8 * interval '1 millisecond')
-          else '0'
-        end,
+        delivery.deadline_at + (answer."delayMs"::float8 * interval '1 millisecond'),
         (
           postrider.now () + (
             (

@@ -28,6 +28,9 @@ const ofItsSend = eq(send.id, delivery.sendId);
 const needsPlanning = isIn(delivery.reason, PLANNING_FAILURES);
 const isOrdered = sql`${delivery.orderKey} is not null`;
 
+/** One whose time has not come keeps its own deadline, which is later. */
+const renewedFor = (ms: SQL): SQL => sql`greatest(${delivery.deadlineAt}, ${ahead(ms)})`;
+
 /** A send that never got past planning waits, with no due time and for at least a day, for the planner to revive it. */
 export const SEND_AGAIN: Effect = {
   to: ["ready", "waiting", "replanning"],
@@ -38,8 +41,7 @@ export const SEND_AGAIN: Effect = {
     attempts: 0,
     endings: null,
     nextAttemptAt: sql`case when not (${needsPlanning} or ${isOrdered}) then ${NOW} end`,
-    // One whose time has not come keeps its own deadline, which is later.
-    deadlineAt: sql`greatest(${delivery.deadlineAt}, ${ahead(sql`greatest(${LIFETIME_MS}, case when ${needsPlanning} then ${DAY}::float8 end)`)})`,
+    deadlineAt: renewedFor(sql`greatest(${LIFETIME_MS}, case when ${needsPlanning} then ${DAY}::float8 end)`),
   },
 };
 
@@ -99,7 +101,7 @@ async function renewStandbys(tx: Queryable, sendIds: readonly string[]): Promise
     where ${isAny(delivery.sendId, sendIds)} and ${inState("standby")} for update skip locked`;
   await tx
     .update(delivery)
-    .set({ deadlineAt: sql`greatest(${delivery.deadlineAt}, ${ahead(LIFETIME_MS)})` })
+    .set({ deadlineAt: renewedFor(LIFETIME_MS) })
     .where(isAmong(standbys));
 }
 

@@ -96,7 +96,7 @@ const accepted = sql`${answer.state} = 'accepted'`;
 const extension = sql`case when ${answer.extendsDeadline} then ${milliseconds(answer.delayMs)} else '0' end`;
 /** A deadline that already allows for the wait is not put off a second time. */
 const EXTENDED_DEADLINE = sql`case when ${answer.extendsDeadline} then greatest(${delivery.deadlineAt},
-  least(${delivery.deadlineAt} + ${extension}, ${ahead(sql`(${answer.delayMs} + ${LIFETIME_MS})`)})) else ${delivery.deadlineAt} end`;
+  least(${delivery.deadlineAt} + ${milliseconds(answer.delayMs)}, ${ahead(sql`(${answer.delayMs} + ${LIFETIME_MS})`)})) else ${delivery.deadlineAt} end`;
 
 /** The opt-outs that a delivery's recipient has made since its claim. */
 export function racingOptOuts(row: Record<"tenant" | "sendId", SQLWrapper>, claimedAt: SQL): SQL<Preference[] | null> {

@@ -85,6 +85,7 @@ export function createCircuitBreaker({ db, log }: Runtime, { timeout }: ChannelS
 
   function recall(call: CallScope, isPromptRepeat?: boolean): Clearance {
     const now = performance.now();
+    // Not through `checkFor`, which would index every pause again for each job.
     const paused = !isPromptRepeat && pauses && pauses.forgetAt > now ? pauses.check(call, now) : undefined;
     if (paused?.kind === "paused") return paused;
     const known = [...shapes.values()].flatMap((like) => holds.get(scopeKey(scopeLike(like, call))) ?? []);
