@@ -63,7 +63,9 @@ async function sendAgain(
   const { count, expired, erased, cancelled } = await rig.operate(operation, input);
   const truth = { count: taken.length, erased: wereErased, leftOut: chosen.length - taken.length - wereErased };
   expectAnswer(operation, { count, erased, leftOut: expired + cancelled }, truth);
-  for (const delivery of taken)
+  // A route is taken up again as a whole.
+  const standbys = taken.flatMap(({ send }) => send.deliveries.filter((it) => hasReason(it, "standby")));
+  for (const delivery of [...taken, ...standbys])
     if (delivery.cancelled === "maybe" || !isTouchedByCancel(world, delivery)) delivery.cancelled = undefined;
   const doomed = taken.find(({ cancelled }) => cancelled);
   if (doomed) throw new Violation(`${operation} counted ${describe(doomed)}, which a cancel stops`);

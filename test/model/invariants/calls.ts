@@ -53,6 +53,12 @@ const unlessPrompt =
   (delivery, call, world) =>
     !isPromptRepeat(delivery, call.at) && test(delivery, call, world);
 
+/** A repeat under its key is the same message, which has been counted. */
+const unlessCounted =
+  (test: Test): Test =>
+  (delivery, call, world) =>
+    !rememberedCall(delivery, call.at) && test(delivery, call, world);
+
 /** `delivery.calls` holds only the calls before this one. */
 export const FORBIDDEN_CALLS: Record<string, Test> = {
   "a second time": (delivery) => isKnownSent(delivery),
@@ -94,12 +100,13 @@ export const FORBIDDEN_CALLS: Record<string, Test> = {
   "in quiet hours": unlessPrompt((delivery, { at }) => quietLeft(delivery, at) > 0),
   "after its deadline": (delivery, { at }) => isPastDeadline(delivery, at),
   "during a pause": unlessPrompt((delivery, { provider }) => isPaused(delivery, provider)),
-  "faster than its tenant's limit": (delivery, { at }) =>
-    !rememberedCall(delivery, at) &&
-    // A worker sleeps through the last moments before its slot, in real time, which the harness's clock does not show.
-    at - delivery.send.tenant.limits.get(delivery.channel)?.calledAt < spacingOf(delivery) - MINUTE,
+  "faster than its tenant's limit": unlessCounted(
+    (delivery, { at }) =>
+      // A worker sleeps through the last moments before its slot, in real time, which the harness's clock does not show.
+      at - delivery.send.tenant.limits.get(delivery.channel)?.calledAt < spacingOf(delivery) - MINUTE,
+  ),
 
-  "over a budget": (delivery, { at }) => !rememberedCall(delivery, at) && isOverBudget(delivery, at),
+  "over a budget": unlessCounted((delivery, { at }) => isOverBudget(delivery, at)),
   "over its provider's warm-up": (delivery, { provider, at }) => isWarmingUp(delivery, provider, at),
   "over its address's cap": (delivery, { address, at }) =>
     countForAddress(delivery, address, at) >= SMS_LIMITS.perAddress.max,
