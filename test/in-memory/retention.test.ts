@@ -176,6 +176,16 @@ describe("by default", () => {
     for (const time of ["31d", "1h"]) await world.advance(time);
     expect(await world.tablesHolding("invoice-7")).toEqual([]);
   });
+
+  test("a repeat does not replace its own send, however long that has waited", async () => {
+    const [replaceKey, sendAt] = ["renewal-3", world.later(40 * DAY)];
+    await world.send(mailed, "k", ana, saying("first", { replaceKey, sendAt }));
+    await world.advance("31d");
+    await world.send(mailed, "k", ana, saying("repeat", { replaceKey }));
+    expect(world.sent()).toEqual([]);
+    await world.advance("9d");
+    expect(world.sent()).toMatchObject([{ subject: "first" }]);
+  });
 });
 
 describe("a sensitive notification", () => {

@@ -143,12 +143,12 @@ begin
   if event ->> 'replaceKey' is not null then
     place := nextval('postrider.replace_seq');
     insert into postrider.replacement as earlier (tenant, recipient, key, notification, idempotency_key, since, latest)
-    select coalesce(event ->> 'tenant', 'default'), id, event ->> 'replaceKey', event ->> 'notification', event ->> 'idempotencyKey', place, place
+    select coalesce(event ->> 'tenant', 'default'), id, event ->> 'replaceKey', event ->> 'notification', event ->> 'idempotencyKey', 0, place
     from (select coalesce(one ->> 'id', one #>> '{}') from jsonb_array_elements(coalesce(recipients, '[""]')) one
       except select jsonb_array_elements_text(nullif(event -> 'except', 'null'))) named (id) order by id
     on conflict (tenant, recipient, key) do update set
       since = case when (earlier.notification, earlier.idempotency_key) = (excluded.notification, excluded.idempotency_key)
-        then earlier.since else excluded.since end,
+        then earlier.since else excluded.latest end,
       notification = excluded.notification, idempotency_key = excluded.idempotency_key, latest = excluded.latest, at = excluded.at
     where excluded.latest > earlier.latest;
     event := event || jsonb_build_object('replaceSeq', place);

@@ -71,7 +71,10 @@ export const replacement = postrider.table(
     key: identifier("key").notNull(),
     notification: identifier("notification").notNull(),
     idempotencyKey: identifier("idempotency_key").notNull(),
-    /** The numbers of the first and the last in its run of events with this idempotency key. A repeat replaces nothing. */
+    /**
+     * The numbers of the first and the last in its run of events with this idempotency key. A repeat replaces nothing.
+     * `since` is 0 until another key has been seen, since the run may be older than this row.
+     */
     since: bigint("since", { mode: "number" }).notNull(),
     latest: bigint("latest", { mode: "number" }).notNull(),
     at: instant("at").notNull().default(NOW),
