@@ -5,6 +5,7 @@ import {
   foldHistory,
   listTidySteps,
   lockSendsDueForReview,
+  postponeDigestsWithItems,
   removeSends,
   type SendUnderReview,
   scheduleReviews,
@@ -31,11 +32,7 @@ function fateOf(send: SendUnderReview, retention: Settings["retention"]): Fate {
   const finishedAt = send.finishedAt ?? send.dueAt;
   const failureKeptUntil = send.failedAt === null ? 0 : send.failedAt + retention.failures;
   const removeAt = Math.max(finishedAt + retention.keys, failureKeptUntil, neededUntil);
-  if (removeAt <= now) {
-    // Only its digest can say what became of an item, which a failure on another channel may keep for longer.
-    if (send.itemsReviewAt === null) return { remove: true };
-    return { remove: false, erase: !erased, reviewAt: Math.max(send.itemsReviewAt, now) };
-  }
+  if (removeAt <= now) return { remove: true };
   const eraseAt = Math.max(failureKeptUntil || finishedAt + (sensitive ? 0 : retention.content), neededUntil);
   if (erased || eraseAt <= now) return { remove: false, erase: !erased, reviewAt: removeAt };
   // A failure can be cleared at any time, by an operator, a report or a late answer.
@@ -50,11 +47,13 @@ export function reviewSends({ db, settings }: Runtime): Promise<boolean> {
     const sends = await lockSendsDueForReview(tx, BATCH);
     const fates = sends.map((send) => ({ id: send.id, ...fateOf(send, settings.retention) }));
     const kept = fates.filter((fate) => !fate.remove);
-    const removed = fates.filter((fate) => fate.remove).map((fate) => fate.id);
+    const over = fates.filter((fate) => fate.remove).map((fate) => fate.id);
     const erased = kept.filter((fate) => fate.erase).map((fate) => fate.id);
-    await removeSends(tx, removed);
-    await eraseContent(tx, erased);
     await scheduleReviews(tx, kept);
+    const postponed = await postponeDigestsWithItems(tx, over);
+    const removed = over.filter((id) => !postponed.includes(id));
+    await removeSends(tx, removed);
+    await eraseContent(tx, [...erased, ...postponed]);
     return fates.length === BATCH;
   });
 }

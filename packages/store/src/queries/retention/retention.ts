@@ -26,19 +26,7 @@ const STORY = {
   /** When the last of its dead or uncertain deliveries became so. */
   failedAt: epochMs(sql`max(${delivery.changedAt}) filter (where ${FAILED})`) as SQL<number | null>,
 };
-
-const item = alias(send, "item");
-
-const SEND = {
-  ...pick(send, "id", "sensitive", "erased"),
-  now: epochMs(NOW),
-  dueAt: epochMs(send.dueAt),
-  /** For a digest with items on record, when the last of them is next reviewed. */
-  itemsReviewAt: epochMs(sql`case when ${send.eventId} is null
-    then (select max(${item.reviewAt}) from ${send} ${item} where ${item.digestId} = ${send.id}) end`) as SQL<
-    number | null
-  >,
-};
+const SEND = { ...pick(send, "id", "sensitive", "erased"), now: epochMs(NOW), dueAt: epochMs(send.dueAt) };
 
 export type SendUnderReview = RowOf<typeof SEND & typeof STORY>;
 
@@ -129,6 +117,24 @@ export async function scheduleReviews(tx: Queryable, next: readonly { id: string
   const update = sql`update ${send} set ${assign(send, pick(reviews, "reviewAt"))} from ${reviews}
     where ${send.id} = ${reviews.id} and ${isAny(send.id, ids)}`;
   await tx.run(update, reviews.bind(next));
+}
+
+const item = alias(send, "item");
+
+/**
+ * Only its digest can say what became of an item, which a failure on another channel may keep for longer. Of these sends,
+ * it returns the digests that have other items on record, and puts their review off to that of the last.
+ */
+export async function postponeDigestsWithItems(tx: Queryable, sendIds: readonly string[]): Promise<string[]> {
+  if (sendIds.length === 0) return [];
+  const last = sql`(select max(${item.reviewAt}) from ${send} ${item}
+    where ${item.digestId} = ${send.id} and not ${isAny(item.id, sendIds)})`;
+  const postponed = await tx
+    .update(send)
+    .set({ reviewAt: sql`greatest(${last}, ${NOW})` })
+    .where(sql`${isAny(send.id, sendIds)} and case when ${send.eventId} is null then ${last} is not null end`)
+    .returning(pick(send, "id"));
+  return postponed.map(({ id }) => id);
 }
 
 /** Says whether there may be more. */
