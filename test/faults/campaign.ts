@@ -75,7 +75,10 @@ await Promise.all(
     while (runs.length > 0)
       await runs
         .shift()?.()
-        .catch((error) => failures.push(error.stack));
+        .catch((error) => {
+          tell(error.message);
+          failures.push(error.stack);
+        });
   }),
 );
 

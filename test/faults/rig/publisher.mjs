@@ -141,10 +141,11 @@ process.on("SIGTERM", () => {
   stopping = true;
 });
 const open = new Set();
-for (let number = 0; !stopping && performance.now() < 900_000; ) {
+// The usual traffic has its own count. With two wanted events before each, it would otherwise be all of one third of the kinds.
+for (let number = 0, usual = 0; !stopping && performance.now() < 900_000; ) {
   const [{ release, hurry, wanted }] = await insist(() => sql`select * from app.control`);
   for (let count = 0; count < Math.max(wanted.length + 1, hurry ? 3 : 1) && open.size < 60; count++) {
-    const notification = wanted[count] ?? notificationFor(number, release);
+    const notification = wanted[count] ?? notificationFor(usual++, release);
     const running = story(number++, notification).finally(() => open.delete(running));
     open.add(running);
   }
