@@ -71,7 +71,7 @@ export async function createMember({ name, args, env, databaseUrl, redisUrl, onE
         await until(`${name} has started`, () => life.started || life.ended, 90_000);
         if (life.started) return;
         // A role that cannot check its database refuses to start, and is started again as a supervisor would.
-        if (!/database|CONNECT|ECONN|QUERY_TIMEOUT/.test(log)) break;
+        if (!/database|terminating connection|CONNECT|ECONN|QUERY_TIMEOUT/.test(log)) break;
       }
       throw new Error(`${name} did not start:\n${log}`);
     },
