@@ -81,8 +81,8 @@ const STEPS: Record<string, Step> = {
   },
   gather: {
     about: "Admits anew the members of a batch whose request is to be repeated.",
-    run: (db) => store.gatherIfAdmitted(db, JOB),
-    answers: [STORED_IN_A_BATCH, [], STORED_IN_A_BATCH, [{ id: ID, state: "queued", pinned: JOB.pinned }]],
+    run: (db) => store.gatherIfAdmitted(db, JOB, ID),
+    answers: [[], STORED_IN_A_BATCH, [{ id: ID, state: "queued", pinned: JOB.pinned }]],
   },
   claim: {
     about: "Claims admitted deliveries, and reads all that sending them needs.",

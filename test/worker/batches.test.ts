@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { MINUTE } from "@postrider/core";
-import { beforeEach, describe, expect, test } from "vitest";
+import postgres from "postgres";
+import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { event, events, latch, outageFleet, until } from "../support/provider-fleet.ts";
 import type { Call } from "../support/receivers.ts";
 
@@ -288,6 +289,26 @@ describe("in doubt", () => {
         (await first).headers["idempotency-key"],
       ]),
     ).toEqual([]);
+  });
+
+  test("the members of a batch wait for it on one connection, so other mail goes meanwhile", async () => {
+    const holder = postgres(fleet.databaseUrl, { max: 1 });
+    onTestFinished(() => holder.end());
+    const waiting = () =>
+      holder`select from pg_stat_activity where datname = current_database() and wait_event = 'advisory'`;
+    const first = onFirstBatch(async (call) => {
+      await holder`select pg_advisory_lock(hashtextextended(${`postrider.batch/${call.headers["idempotency-key"]}`}, 0))`;
+      return takeAndHangUp(call);
+    });
+    await fleet.publish(...events(40, "mail", "locked"));
+    await until("the batch is being gathered", async () => (await waiting()).length);
+    await fleet.publish(event("postmark", "meanwhile"));
+    await reaches("meanwhile", { state: "accepted" });
+    expect(await waiting()).toHaveLength(1);
+
+    await holder`select pg_advisory_unlock_all()`;
+    await allReach("locked-%", { accepted: 40 });
+    expectOnlyWholeRepeats(await first, 2);
   });
 
   test("a batch waits out a throttle whole, and is its probe", async () => {

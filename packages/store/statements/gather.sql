@@ -10,6 +10,17 @@ select where concat(
 
 prepare gather_1 as
 select
+from
+  pg_advisory_xact_lock(hashtextextended ('postrider.batch/' || $1::text, 0));
+
+explain execute gather_1(
+  '00000000-0000-7000-8000-000000000001' -- $1 key
+);
+deallocate gather_1;
+
+prepare gather_2 as
+select
+  delivery.id as "id",
   exists (
     select
     from
@@ -40,27 +51,19 @@ select
     )
   ) as "isPrompt"
 from
-  postrider.delivery
-where
   (
-    delivery.id = $1
-    and delivery.admission = $2
-    and delivery.state in ('queued')
-  );
-
-explain execute gather_1(
-  '00000000-0000-7000-8000-000000000001', -- $1
-  '1' -- $2
-);
-deallocate gather_1;
-
-prepare gather_2 as
-select
-from
-  pg_advisory_xact_lock(hashtextextended ('postrider.batch/' || $1::text, 0));
+    select
+      unnest($1::uuid[]) as "id",
+      unnest($2::integer[]) as "admission"
+  ) "jobs"
+  join postrider.delivery on delivery.id = any (array[jobs.id])
+where
+  delivery.admission = jobs.admission
+  and delivery.state in ('queued');
 
 explain execute gather_2(
-  '00000000-0000-7000-8000-000000000001' -- $1 key
+  '{"00000000-0000-7000-8000-000000000001"}', -- $1 jobs.id
+  '{1}' -- $2 jobs.admission
 );
 deallocate gather_2;
 

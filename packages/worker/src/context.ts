@@ -1,6 +1,7 @@
 import type { ChannelSettings, OwnStore } from "@postrider/core";
 import { createTenantAdapters, type Runtime, type TenantAdapters } from "@postrider/runtime";
 import { ownStore } from "@postrider/store";
+import { createGather, type Gather } from "./batch/gather.ts";
 import { type CampaignTally, createCampaignTally } from "./campaigns.ts";
 import { type CircuitBreaker, createCircuitBreaker } from "./destinations/circuit-breaker.ts";
 import { createDestinations, type Destinations } from "./destinations/destination.ts";
@@ -22,6 +23,7 @@ export interface WorkerContext {
   destinations: Destinations;
   rateLimiter: RateLimiter;
   breaker: CircuitBreaker;
+  gather: Gather;
   campaigns: CampaignTally;
   memory: Memory;
   claims: Semaphore;
@@ -33,6 +35,7 @@ export interface WorkerContext {
 const CLAIMS_AT_ONCE = 256;
 
 export function createWorkerContext(runtime: Runtime, channel: ChannelSettings): WorkerContext {
+  const breaker = createCircuitBreaker(runtime, channel);
   return {
     runtime,
     channel,
@@ -42,7 +45,8 @@ export function createWorkerContext(runtime: Runtime, channel: ChannelSettings):
     storedTemplates: createStoredTemplates(runtime, channel.channel),
     destinations: createDestinations(runtime.settings, channel),
     rateLimiter: createRateLimiter(runtime),
-    breaker: createCircuitBreaker(runtime, channel),
+    breaker,
+    gather: createGather(runtime, breaker.inBackground),
     campaigns: createCampaignTally(runtime, channel),
     memory: memoryOf(runtime),
     claims: new Semaphore(() => CLAIMS_AT_ONCE),

@@ -25,6 +25,8 @@ export interface Writes {
   /** By a send's id, when its inbox item was read. */
   findRead(send: { id: string }): Promise<{ readAt: string | null } | undefined>;
   storeMessage(message: store.MessageToStore): Promise<{ id: string } | undefined>;
+  leaveBatch(delivery: { id: string }): Promise<unknown>;
+  dropMessage(delivery: { id: string }): Promise<unknown>;
   awaitReceipts(row: store.AwaitedReceipts & { id: string }): Promise<unknown>;
   spend(spending: store.Spending): Promise<store.Spent>;
   /** It is tried once, since a second refund would let the budget be exceeded, and a lost one only leaves some unused. */
@@ -38,6 +40,15 @@ export interface Writes {
 
 export function createWrites({ db, log, emit }: Runtime, channel: ChannelSettings): Writes {
   const handBack = batchWrites(log, (all: store.HandBack[]) => store.handBackIfStillQueued(db, all).then(() => []));
+
+  const byIds = (write: (db: store.Queryable, ids: string[]) => Promise<void>): Writes["leaveBatch"] =>
+    batchWrites(log, async (all: { id: string }[]) => {
+      await write(
+        db,
+        all.map(({ id }) => id),
+      );
+      return [];
+    });
 
   async function claimAll(requests: store.ClaimRequest[]): Promise<Claim[]> {
     const askedAt = performance.now();
@@ -75,6 +86,8 @@ export function createWrites({ db, log, emit }: Runtime, channel: ChannelSetting
     claimLarge: batchWrites(log, claimAll),
     findRead: batchWrites(log, (sends: { id: string }[]) => store.findReads(db, sends)),
     storeMessage: batchBySize(log, (all: store.MessageToStore[]) => store.storeMessagesIfStillSending(db, all)),
+    leaveBatch: byIds(store.leaveBatch),
+    dropMessage: byIds(store.dropStoredMessages),
     accept: batchWrites(log, (settlements: store.Settlement[]) => store.acceptIfStillSending(db.byIndex, settlements)),
     settle: batchWrites(log, (settlements: store.Settlement[]) => store.settleIfStillOwned(db.byIndex, settlements)),
     async confirm(id, proof) {

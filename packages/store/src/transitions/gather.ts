@@ -1,11 +1,12 @@
-import { and, eq, sql } from "drizzle-orm";
+import { eq, sql } from "drizzle-orm";
 import type { Db, Queryable } from "../connection/db.ts";
 import { pinnedProvider } from "../queries/records/deliveries.ts";
 import { type Admission, admissionOf } from "../queries/sending/lanes.ts";
 import { AWAITS_PROMPT_REPEAT } from "../queries/sending/messages.ts";
 import { delivery, NOW, storedMessage } from "../schema/index.ts";
-import { exists, inState, isAmong, isAny, lockId } from "../sql/expressions.ts";
-import { input, lookUp, pick, result, statement } from "../sql/statement.ts";
+import { exists, inState, isAmong, isAny, isDelivery, lockId } from "../sql/expressions.ts";
+import { recordset } from "../sql/recordset.ts";
+import { input, lookUp, pick, type RowOf, result, statement } from "../sql/statement.ts";
 import type { Transition } from "./transition.ts";
 
 export const GATHER: Transition = { name: "gather", from: ["waiting", "ready", "queued"], to: ["queued"] };
@@ -19,7 +20,6 @@ export interface StoredRequest {
 }
 
 export type Gathered =
-  | { kind: "nothing_stored" }
   | { kind: "stale" }
   /** A member is still under a claim, whose outcome or lapse has to come first. */
   | { kind: "busy" }
@@ -27,31 +27,32 @@ export type Gathered =
 
 const LOCK_BATCH = statement`select from pg_advisory_xact_lock(${lockId(sql`'postrider.batch/' || ${input("key", "text")}`)})`;
 
-/** Undefined unless the job is its delivery's current one. */
-async function findRequest(tx: Queryable, job: Gatherer): Promise<(StoredRequest & { isStored: boolean }) | undefined> {
-  const itsOwn = eq(storedMessage.deliveryId, delivery.id);
-  const found = {
-    isStored: exists(sql`${storedMessage} where ${itsOwn}`),
-    batchKey: lookUp(storedMessage.batchKey, itsOwn),
-    isPrompt: AWAITS_PROMPT_REPEAT,
-  };
-  const isCurrent = and(eq(delivery.id, job.id), eq(delivery.admission, job.admission), inState("queued"));
-  return (await tx.run(statement`select ${result(found)} from ${delivery} where ${isCurrent}`))[0];
+const jobs = recordset("jobs", pick(delivery, "id", "admission"));
+const itsOwn = eq(storedMessage.deliveryId, delivery.id);
+const REQUEST = {
+  id: delivery.id,
+  isStored: exists(sql`${storedMessage} where ${itsOwn}`),
+  batchKey: lookUp(storedMessage.batchKey, itsOwn),
+  isPrompt: AWAITS_PROMPT_REPEAT,
+};
+const FIND_REQUESTS = statement`select ${result(REQUEST)} from ${jobs} join ${delivery} on ${isDelivery(jobs.id)}
+  where ${eq(delivery.admission, jobs.admission)} and ${inState("queued")}`;
+
+/** For those of the jobs that are their deliveries' current ones. */
+export function findRequests(db: Queryable, given: readonly Gatherer[]): Promise<RowOf<typeof REQUEST>[]> {
+  return db.run(FIND_REQUESTS, jobs.bind(given));
 }
 
 /**
  * Admits anew every member of this job's batch that is still in doubt at its provider, for the caller to claim together.
  * That makes their own jobs stale, so of all the jobs of a batch only the first gets this far.
  */
-export function gatherIfAdmitted(db: Db, job: Gatherer): Promise<Gathered> {
+export function gatherIfAdmitted(db: Db, job: Gatherer, batchKey: string): Promise<Gathered> {
   return db.byIndex.transaction(async (tx): Promise<Gathered> => {
-    const request = await findRequest(tx, job);
-    if (!request?.isStored) return { kind: request ? "nothing_stored" : "stale" };
-    const { batchKey, isPrompt } = request;
-    if (!batchKey) return { kind: "gathered", members: [job], batchKey, isPrompt };
     // A stale job must lock no row, since the claims pass over a row that is locked.
     await tx.run(LOCK_BATCH, { key: batchKey });
-    if (!(await findRequest(tx, job))) return { kind: "stale" };
+    const [request] = await findRequests(tx, [job]);
+    if (!request) return { kind: "stale" };
 
     const ids = sql`select ${storedMessage.deliveryId} from ${storedMessage} where ${eq(storedMessage.batchKey, batchKey)}`;
     const members = await tx
@@ -68,6 +69,6 @@ export function gatherIfAdmitted(db: Db, job: Gatherer): Promise<Gathered> {
       .set({ state: "queued", reason: null, admission: sql`${delivery.admission} + 1`, changedAt: NOW })
       .where(isAny(delivery.id, owedIds))
       .returning(admissionOf(delivery));
-    return { kind: "gathered", members: admitted, batchKey, isPrompt };
+    return { kind: "gathered", members: admitted, batchKey, isPrompt: request.isPrompt };
   });
 }

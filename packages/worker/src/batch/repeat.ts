@@ -1,12 +1,6 @@
 import { end, providersFor, resendsWhenUncertain, SECOND, toAddress, toTenantProvider, wait } from "@postrider/core";
 import type { Job } from "@postrider/queue";
-import {
-  dropStoredMessages,
-  gatherIfAdmitted,
-  leaveBatch,
-  type StoredMessage,
-  type StoredRequest,
-} from "@postrider/store";
+import type { StoredMessage, StoredRequest } from "@postrider/store";
 import {
   type Answer,
   type Attempt,
@@ -36,7 +30,6 @@ import { recheck } from "../steps/recheck.ts";
 import { askCondition } from "../steps/render.ts";
 import { settle } from "../steps/settle.ts";
 import type { TenantFacts } from "../tenants.ts";
-import { retryUntilStored } from "../write-batcher.ts";
 
 // A provider that drops repeats knows a request only by its key and its bytes, so one in doubt goes again whole or not
 // at all. Within about a minute that is still the same call. Later, each member must pass its own checks again, since
@@ -87,14 +80,12 @@ const prefersResend = ({ definition, worker }: Pick<Route, "definition" | "worke
 /** For a member that is free to go, when its request cannot be repeated. */
 async function goOnAlone(attempt: Attempt, wasInBatch: boolean): Promise<void> {
   const { worker, provider, claimed, history } = attempt;
-  const { db, log } = worker.runtime;
   if (wasInBatch && !prefersResend(attempt)) {
     const detail = "its batch can no longer be repeated whole, so a resend could repeat it";
     return settleUncalled(attempt, { ...end(history, "uncertain", "unknown_outcome"), detail });
   }
   // A message is stored before its call, so an account that it was not stored for has never had it.
-  const free = isStoredFor(claimed.frozen, provider) ? leaveBatch : dropStoredMessages;
-  await retryUntilStored(log, () => free(db, [claimed.id]));
+  await worker.writes[isStoredFor(claimed.frozen, provider) ? "leaveBatch" : "dropMessage"](claimed);
   return settleUncalled(attempt, wait(history, null, 0));
 }
 
@@ -194,10 +185,9 @@ export async function repeat(
   caller: Caller,
   tenant: TenantFacts | undefined,
 ): Promise<"handled" | "nothing_stored"> {
-  const { db, log } = worker.runtime;
   const providers = providersFor(worker.channel, undefined, toTenantProvider(job.tenant, tenant?.own));
   if (!providers.some(({ name, deduplicatesFor }) => name === job.pinned && deduplicatesFor)) return "nothing_stored";
-  const found = await retryUntilStored(log, () => gatherIfAdmitted(db, job));
+  const found = await worker.gather(job);
   if (found.kind === "nothing_stored") return found.kind;
   if (found.kind === "busy") await worker.writes.handBack(job, { reason: "retrying", delayMs: SECOND });
   if (found.kind !== "gathered") return "handled";
@@ -214,7 +204,7 @@ export async function repeat(
     else {
       const isPartly = routes.length < choices.length && !found.isPrompt;
       const leaving = isPartly ? routes.filter(prefersResend).map((it) => it.job.id) : [];
-      if (leaving.length > 0) await retryUntilStored(log, () => leaveBatch(db, leaving));
+      await Promise.all(leaving.map((id) => worker.writes.leaveBatch({ id })));
       await Promise.all(
         found.members.map((it) =>
           worker.writes.handBack(it, leaving.includes(it.id) ? NEXT_TURN : shortened(waiting, found.isPrompt)),
