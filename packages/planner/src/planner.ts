@@ -124,7 +124,8 @@ export function startPlanner(runtime: Runtime): Planner {
     if (due.hooks) void hooks.wake();
     ({ inFlight } = due);
   });
-  const lostJobs = every(2 * SECOND, "lost jobs", async () => inFlight && sweepLostJobs(runtime));
+  const addedAgain = new Set<string>();
+  const lostJobs = every(2 * SECOND, "lost jobs", async () => inFlight && sweepLostJobs(runtime, addedAgain));
   const sweeps = [lostJobs, every(2 * SECOND, "sessions", sweepSessions)];
   sweeps.push(startMarkingStranded(runtime));
   const heartbeat = startHeartbeat(runtime, { role: "planner", channel: null, slots: 0 });

@@ -70,16 +70,26 @@ export async function sweepTimers(runtime: Runtime): Promise<boolean> {
   return Math.max(lapsed, expired.length, await store.fallBackIfDue(runtime.db, LIMIT)) >= LIMIT;
 }
 
-/** Gives a job to each admitted delivery that may have lost its own. */
-export async function sweepLostJobs({ db, queue }: Runtime): Promise<void> {
+const keyOf = ({ id, admission }: store.Unclaimed): string => `${id}/${admission}`;
+
+/**
+ * Gives a job to each admitted delivery that may have lost its own. It does so once, and keeps track in `added`. Workers
+ * that are only slow still have those jobs, and a copy from every sweep would slow them further.
+ */
+export async function sweepLostJobs({ db, queue }: Runtime, added: Set<string>): Promise<void> {
   const unclaimed = await store.listUnclaimed(db, ADD_AGAIN_MS);
+  const current = new Set(unclaimed.map(keyOf));
+  for (const key of added) if (!current.has(key)) added.delete(key);
   if (unclaimed.length === 0) return;
   // Redis can lose a job's place in the queue and keep its id, and then ignores that id. A new admission has a new one.
   const withdrawn = await store.withdrawIfStillQueued(db, ADMIT_AGAIN_MS);
   const gone = new Set(withdrawn.map((job) => job.id));
   await Promise.all(withdrawn.map((job) => queue.remove(job.channel as Channel, job)));
-  const stillQueued = unclaimed.filter((job) => !gone.has(job.id));
-  for (const [channel, jobs] of groupBy(stillQueued, (job) => job.channel)) await queue.add(channel as Channel, jobs);
+  const owed = unclaimed.filter((job) => !gone.has(job.id) && !added.has(keyOf(job)));
+  for (const [channel, jobs] of groupBy(owed, (job) => job.channel)) {
+    await queue.add(channel as Channel, jobs);
+    for (const job of jobs) added.add(keyOf(job));
+  }
 }
 
 export async function sweepSessions({ db, log }: Runtime): Promise<void> {
