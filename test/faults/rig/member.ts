@@ -39,7 +39,7 @@ export async function createMember({ name, args, env, databaseUrl, redisUrl, onE
     });
     for (const stream of [child.stdout, child.stderr])
       stream?.on("data", (chunk) => {
-        log = (log + chunk).slice(-20_000);
+        log = (log + chunk).slice(-100_000);
         life.started ||= String(chunk).includes('"msg":"started"');
       });
     exited = once(child, "close").then(([code]) => {

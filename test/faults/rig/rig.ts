@@ -101,6 +101,8 @@ export async function startRig({ seed = 0, queue = "redis", encrypted = false, r
     ...{ database, redis, redisAdmin, sql, receivers, members, exits, deployed, encrypted, role, command, withClient },
     ingest: () => role("ingest", "ingest", "--host", "127.0.0.1", "--port", String(ingestPort)),
     publisher: (name: string) => add(name, ["publisher.mjs"]),
+    /** For the report of a failure. The bad neighbours are always in trouble, and would fill it. */
+    status: () => command("status").then((text) => text.replace(/^.*\bbad-.*\n/gm, ""), String),
     wanted: () => [...new Set([...needs].flat())],
     /** While `work` runs, the publishers add these notifications to whatever else they send. */
     withTraffic<Result>(notifications: string[], work: () => Promise<Result>) {

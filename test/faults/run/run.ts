@@ -61,8 +61,9 @@ async function strikeAll(rig: Rig, stage: Stage, { seed, faults, onProgress }: R
       const strike = () =>
         rig
           .withTraffic(fault.needs ?? [], () => fault.strike(scene, victim as Member))
-          .catch((error) => {
-            throw new Error(`Seed ${seed}, ${fault.name}: ${error.message}\n${rig.exits.join("\n")}`, { cause: error });
+          .catch(async (error) => {
+            const facts = [error.message, ...rig.exits, await rig.status()];
+            throw new Error(`Seed ${seed}, ${fault.name}: ${facts.join("\n")}`, { cause: error });
           });
       // A seeded gap, so that the lanes' faults overlap differently for each seed.
       await setTimeout(scene.random.below(500));

@@ -86,7 +86,7 @@ export async function setStage(rig: Rig) {
     for (const place of mine.filter(late)) {
       const fault = place.owes?.fault ?? "";
       place.owes = undefined;
-      const member = `${place.member.name}\n${place.member.log().slice(-600)}\n${await rig.command("status").catch(String)}`;
+      const member = `${place.member.name}\n${place.member.log().slice(-600)}\n${await rig.status()}`;
       recoveries.push({ member, fault, ms: Number.POSITIVE_INFINITY });
     }
   }
