@@ -35,7 +35,6 @@ export interface WorkerContext {
 const CLAIMS_AT_ONCE = 256;
 
 export function createWorkerContext(runtime: Runtime, channel: ChannelSettings): WorkerContext {
-  const breaker = createCircuitBreaker(runtime, channel);
   return {
     runtime,
     channel,
@@ -45,8 +44,8 @@ export function createWorkerContext(runtime: Runtime, channel: ChannelSettings):
     storedTemplates: createStoredTemplates(runtime, channel.channel),
     destinations: createDestinations(runtime.settings, channel),
     rateLimiter: createRateLimiter(runtime),
-    breaker,
-    gather: createGather(runtime, breaker.inBackground),
+    breaker: createCircuitBreaker(runtime, channel),
+    gather: createGather(runtime),
     campaigns: createCampaignTally(runtime, channel),
     memory: memoryOf(runtime),
     claims: new Semaphore(() => CLAIMS_AT_ONCE),

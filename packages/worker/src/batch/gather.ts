@@ -1,8 +1,8 @@
 import type { Job } from "@postrider/queue";
 import type { Runtime } from "@postrider/runtime";
 import { findRequests, type Gathered, gatherIfAdmitted } from "@postrider/store";
-import type { CircuitBreaker } from "../destinations/circuit-breaker.ts";
-import { batchWrites } from "../write-batcher.ts";
+import pLimit from "p-limit";
+import { batchWrites, retryUntilStored } from "../write-batcher.ts";
 
 /** Finds the stored request of a delivery in doubt, and takes over all of that request's members. */
 export type Gather = (job: Job) => Promise<Gathered | { kind: "nothing_stored" }>;
@@ -11,8 +11,10 @@ export type Gather = (job: Job) => Promise<Gathered | { kind: "nothing_stored" }
  * Each member of a batch has a job, and they come together. One of them gathers for all, since a transaction for each
  * would wait on the same lock, and a few batches would take every connection that the worker has.
  */
-export function createGather({ db, log }: Runtime, inBackground: CircuitBreaker["inBackground"]): Gather {
+export function createGather({ db, log }: Runtime): Gather {
   const findRequest = batchWrites(log, (jobs: Job[]) => findRequests(db.byIndex, jobs));
+  // A line of its own. Failures that are being stored have leases that run out, and must not wait behind these.
+  const twoAtOnce = pLimit(2);
   const underWay = new Map<string, Promise<Gathered>>();
 
   return async function gather(job): ReturnType<Gather> {
@@ -24,8 +26,8 @@ export function createGather({ db, log }: Runtime, inBackground: CircuitBreaker[
     const another = underWay.get(batchKey);
     // That job may itself have been stale, so this one looks again.
     if (another) return (await another).kind === "busy" ? another : gather(job);
-    const own = inBackground(() => gatherIfAdmitted(db, job, batchKey)).finally(() => underWay.delete(batchKey));
+    const own = twoAtOnce(() => retryUntilStored(log, () => gatherIfAdmitted(db, job, batchKey)));
     underWay.set(batchKey, own);
-    return own;
+    return own.finally(() => underWay.delete(batchKey));
   };
 }
