@@ -22,10 +22,13 @@ export type Fault = { name: string; needsRedis?: boolean; needs?: string[] } & (
   | { lane: "stores" | "providers" | "outside"; strike(scene: Scene): Promise<unknown> }
 );
 
+/** Other lanes' faults can keep the fleet down for most of two minutes. A fleet that stays down is reported as stalled. */
+export const MOMENT_MS = 300_000;
+
 /** A fault whose moment never comes has proved nothing, and fails the run. */
 export async function fired(aimed: Promise<unknown>) {
   const timer = new AbortController();
-  const never = setTimeout(120_000, undefined, timer).then(() => {
+  const never = setTimeout(MOMENT_MS, undefined, timer).then(() => {
     throw new Error("its moment never came; if a statement was reworded, update WIRE in rig/proxy.ts");
   });
   await Promise.race([aimed, never]).finally(() => timer.abort());

@@ -5,7 +5,7 @@ import { freePort } from "../../support/servers.ts";
 import { until } from "../../support/until.ts";
 import { WIRE } from "../rig/proxy.ts";
 import type { Rig } from "../rig/rig.ts";
-import { type Fault, fired, type Scene } from "./fault.ts";
+import { type Fault, fired, MOMENT_MS, type Scene } from "./fault.ts";
 
 // A sleep in this file is how long a fault lasts. Recovery is waited for by the stage, on a condition.
 
@@ -23,7 +23,7 @@ function whileJobsWait({ redisAdmin }: Rig, command: "flushall" | "save") {
       if (!waiting(await redisAdmin.keys(WAITING_WEBHOOKS))) return false;
       return waiting((await redisAdmin.pipeline().keys(WAITING_WEBHOOKS)[command]().exec())?.[0][1]);
     },
-    120_000,
+    MOMENT_MS,
   );
 }
 
@@ -135,7 +135,7 @@ export const FLEET_FAULTS: Fault[] = [
         return "cut";
       });
       // A replay that finds no dead letter, or no Postgres, ends before its moment.
-      await until("a replay is killed", () => first.run().then(() => killed), 120_000);
+      await until("a replay is killed", () => first.run().then(() => killed), MOMENT_MS);
       await Promise.all([1, 2].map(async () => (await operator()).run()));
     },
   },

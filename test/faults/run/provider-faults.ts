@@ -2,7 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import { until } from "../../support/until.ts";
 import type { Heard } from "../rig/heard.ts";
 import { TIMEOUT_MS } from "../rig/rig.ts";
-import { type Fault, NEEDS, type Scene } from "./fault.ts";
+import { type Fault, MOMENT_MS, NEEDS, type Scene } from "./fault.ts";
 
 type Shares = Partial<Record<Heard["via"], number>>;
 
@@ -22,7 +22,7 @@ async function dropReplies({ rig, random }: Scene, batches: boolean, left: Share
     withheld.push(setTimeout(afterMs, "drop"));
     return withheld.at(-1);
   });
-  await until("each has dropped its share", () => Object.values(left).every((count) => count === 0), 120_000);
+  await until("each has dropped its share", () => Object.values(left).every((count) => count === 0), MOMENT_MS);
   remove();
   await Promise.all(withheld);
 }
@@ -36,11 +36,11 @@ export const PROVIDER_FAULTS = [
   ),
   onProviders("providers throttle", ({ rig: { receivers } }) => {
     const left = Object.assign(receivers.toThrottle, { hooks: 40, emails: 4, email: 1, smtp: 4 });
-    return until("each has throttled its share", () => Object.values(left).every((count) => count === 0), 120_000);
+    return until("each has throttled its share", () => Object.values(left).every((count) => count === 0), MOMENT_MS);
   }),
   onProviders("Resend refuses batches as a whole", ({ rig }) => {
     const { toRefuse } = rig.receivers.resend;
     toRefuse.count = 3;
-    return until("it has refused them", () => toRefuse.count === 0, 120_000);
+    return until("it has refused them", () => toRefuse.count === 0, MOMENT_MS);
   }),
 ];
