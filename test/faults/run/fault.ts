@@ -26,9 +26,9 @@ export type Fault = { name: string; needsRedis?: boolean; needs?: string[] } & (
 export const MOMENT_MS = 300_000;
 
 /** A fault whose moment never comes has proved nothing, and fails the run. */
-export async function fired(aimed: Promise<unknown>) {
+export async function fired(aimed: Promise<unknown>, withinMs = MOMENT_MS) {
   const timer = new AbortController();
-  const never = setTimeout(MOMENT_MS, undefined, timer).then(() => {
+  const never = setTimeout(withinMs, undefined, timer).then(() => {
     throw new Error("its moment never came; if a statement was reworded, update WIRE in rig/proxy.ts");
   });
   await Promise.race([aimed, never]).finally(() => timer.abort());

@@ -6,6 +6,7 @@ import { until } from "../../support/until.ts";
 import { WIRE } from "../rig/proxy.ts";
 import type { Rig } from "../rig/rig.ts";
 import { type Fault, fired, MOMENT_MS, type Scene } from "./fault.ts";
+import { PATIENCE_MS } from "./stage.ts";
 
 // A sleep in this file is how long a fault lasts. Recovery is waited for by the stage, on a condition.
 
@@ -151,7 +152,7 @@ export const FLEET_FAULTS: Fault[] = [
         for (const member of random.shuffle(members))
           await stage.alone(member, () =>
             disturb([member], async () => {
-              await fired(member.stop("SIGTERM"));
+              await fired(member.stop("SIGTERM"), PATIENCE_MS);
               await member.start();
             }),
           );

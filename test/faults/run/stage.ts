@@ -5,7 +5,7 @@ import { WIRE } from "../rig/proxy.ts";
 import { type Rig, TIMEOUT_MS } from "../rig/rig.ts";
 
 export const RECOVERY_MS = TIMEOUT_MS + 30_000;
-const PATIENCE_MS = 120_000;
+export const PATIENCE_MS = 120_000;
 
 /** For each role: how many run, and the commit that shows one to be working. */
 const ROLES = {
