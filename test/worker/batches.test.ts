@@ -406,6 +406,21 @@ describe("in doubt", () => {
     expect(sent.sort()).toEqual(keysOf(published));
   });
 
+  test("an opt-out stops it if its minute ends between the gathering and the claim", async () => {
+    // Only a gathering admits a queued delivery anew.
+    await fleet.sql(`create function end_minute() returns trigger language plpgsql
+      as 'begin update postrider.frozen_message set repeat_until = postrider.now(); return null; end'`);
+    onTestFinished(() => fleet.sql("drop function end_minute cascade"));
+    await fleet.sql(`create trigger end_minute after update on postrider.delivery for each row
+      when (old.state = 'queued' and new.state = 'queued' and new.admission > old.admission) execute function end_minute()`);
+    const optOut = ([recipient]) => fleet.client.preferences.set({ recipient, enabled: false });
+    const first = await lose(events(20, "mail", "overdue"), optOut);
+    await ended("overdue-%");
+
+    expectOnlyWholeRepeats(first, 1);
+    await reaches(keysIn(first)[0], { state: "uncertain", reason: "opted_out" });
+  });
+
   test("not even a prompt repeat carries someone who has been erased", async () => {
     const first = await lose(events(20, "mail", "erased"), ([id]) => fleet.client.recipients.erase({ id }));
     const uncertain = (await ended("erased-%")).filter(({ state }) => state === "uncertain");

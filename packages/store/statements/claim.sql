@@ -89,6 +89,20 @@ select
       claimed.claim > 1
       and frozen_message.delivery_id = claimed.id
   ) as "frozen",
+  floor(
+    date_part(
+      'epoch',
+      (
+        select
+          frozen_message.repeat_until
+        from
+          postrider.frozen_message
+        where
+          claimed.claim > 1
+          and frozen_message.delivery_id = claimed.id
+      )
+    ) * 1000 + 0.001
+  ) as "repeatUntil",
   its_send.event_id is null as "digest",
   content.payload as "payload",
   content.version as "version",

@@ -33,6 +33,7 @@ const mine = given.as("mine");
 const locked = alias(delivery, "locked");
 const d = alias(delivery, "claimed");
 const s = alias(send, "its_send");
+const IS_ITS_MESSAGE = sql`${d.claim} > 1 and ${storedMessage.deliveryId} = ${d.id}`;
 const HASHES = sql`addresses.hashes`;
 
 /** Everything that the recheck and the message need, read in the claim's own snapshot. */
@@ -46,7 +47,8 @@ const FACTS = {
   dueAt: epochMs(s.dueAt),
   deadlineAt: epochMs(d.deadlineAt),
   doubtSince: epochMs(d.doubtSince),
-  frozen: lookUp(storedMessage.frozen, sql`${d.claim} > 1 and ${storedMessage.deliveryId} = ${d.id}`),
+  frozen: lookUp(storedMessage.frozen, IS_ITS_MESSAGE),
+  repeatUntil: epochMs(lookUp(storedMessage.repeatUntil, IS_ITS_MESSAGE)),
   digest: sql<boolean>`${s.eventId} is null`,
   ...pick(content, "payload", "version", "settled"),
   encrypted: encryptedContentOf(content),

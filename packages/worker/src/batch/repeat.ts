@@ -1,6 +1,6 @@
 import { end, providersFor, resendsWhenUncertain, SECOND, toAddress, toTenantProvider, wait } from "@postrider/core";
 import type { Job } from "@postrider/queue";
-import type { StoredMessage, StoredRequest } from "@postrider/store";
+import type { StoredMessage } from "@postrider/store";
 import {
   type Answer,
   type Attempt,
@@ -62,10 +62,11 @@ async function check(attempt: Attempt, permits: Permits): Promise<Stop | Answer 
   });
 }
 
-async function claimAndCheck(route: Route, permits: Permits, isPrompt: boolean): Promise<Checked | undefined> {
+async function claimAndCheck(route: Route, permits: Permits): Promise<Checked | undefined> {
   const attempt = await claim(route, true);
   if (attempt.kind !== "claimed") return undefined;
-  attempt.claimed.isPromptRepeat = isPrompt;
+  // A stall can put the claim long after the gathering, so the claim's own clock decides.
+  attempt.claimed.isPromptRepeat = (attempt.claimed.repeatUntil ?? 0) > attempt.claimed.now;
   const found = await check(attempt, permits).catch((error: unknown) => failedBeforeCall(attempt, error));
   return { attempt, stopped: found && (found.kind === "stop" ? found.result : conclude(attempt, [found])) };
 }
@@ -91,9 +92,10 @@ async function goOnAlone(attempt: Attempt, wasInBatch: boolean): Promise<void> {
 
 /** A member that would rather be sent twice than late does not wait for the others. */
 function waitTogether(members: readonly Checked[], delay: Delay, mayLeave: boolean): Promise<unknown> {
-  const { reason, delayMs } = shortened(delay, members[0]?.attempt.claimed.isPromptRepeat);
+  const isPrompt = members[0]?.attempt.claimed.isPromptRepeat;
+  const { reason, delayMs } = shortened(delay, isPrompt);
   const waiting = members.map(({ attempt, stopped }) => {
-    if (!stopped && mayLeave && prefersResend(attempt)) return goOnAlone(attempt, true);
+    if (!stopped && mayLeave && !isPrompt && prefersResend(attempt)) return goOnAlone(attempt, true);
     const detail = members.length > 1 ? "it waits with its batch" : undefined;
     return settleUncalled(attempt, stopped ?? { ...wait(attempt.history, reason, delayMs), detail });
   });
@@ -154,12 +156,10 @@ async function callAgain(
 async function claimAndCall(
   routes: readonly Route[],
   permits: readonly Permits[],
-  { batchKey, isPrompt }: StoredRequest,
+  batchKey: string | null,
 ): Promise<unknown> {
   const [first] = routes as [Route];
-  const claims = await Promise.all(
-    routes.map((route, place) => claimAndCheck(route, permits[place] as Permits, isPrompt)),
-  );
+  const claims = await Promise.all(routes.map((route, place) => claimAndCheck(route, permits[place] as Permits)));
   const members = claims.filter((it) => it !== undefined);
   if (!members.every((it) => canBeRepeated(it, batchKey ? routes.length : undefined)))
     return Promise.all(
@@ -174,7 +174,7 @@ async function claimAndCall(
   const delay = longest(
     members.length < routes.length ? [...waits, { reason: "retrying", delayMs: growingDelay(first.job) }] : waits,
   );
-  if (delay) return waitTogether(members, delay, !isPrompt && waits.length > 0);
+  if (delay) return waitTogether(members, delay, waits.length > 0);
   return callAgain(members, first, permits[0] as Permits, batchKey);
 }
 
@@ -200,7 +200,7 @@ export async function repeat(
   const permits = routes.map((route) => new Permits(route));
   try {
     const waiting = longest(choices.filter((it) => it.kind === "wait")) ?? (await permits[0]?.takeForClaim(true));
-    if (!waiting) await claimAndCall(routes, permits, found);
+    if (!waiting) await claimAndCall(routes, permits, found.batchKey);
     else {
       const isPartly = routes.length < choices.length && !found.isPrompt;
       const leaving = isPartly ? routes.filter(prefersResend).map((it) => it.job.id) : [];
