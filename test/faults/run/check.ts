@@ -83,7 +83,10 @@ function* judge(one: Case, lostItsBatch: boolean): Generator<[Problem["kind"], s
     const later = calls.filter((call) => isLater(call) && !(begun && call.at < begun.at + PROMPT_REPEAT_S));
     // A lease that expired may have had no call, unless nothing else accounts for a copy.
     if (later.some(({ code }) => code !== "lease expired") || (copies.length > 0 && later.length === calls.length))
-      yield ["unexpected", `was claimed and sent after it was ${stop.reason}`];
+      yield [
+        "unexpected",
+        `was claimed and sent after it was ${stop.reason}, at ${new Date(1000 * (stop.at ?? 0)).toISOString()}`,
+      ];
   }
 
   const unknowns = calls.filter(isUnknown).length;

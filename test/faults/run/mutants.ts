@@ -4,7 +4,10 @@ import { join } from "node:path";
 import { ROOT } from "../../support/cli.ts";
 import { FAULTS, runFaults } from "./run.ts";
 
-/** Each takes one safeguard out of a copy of `dist`, and names a fault that needs it and what must then be found. */
+/**
+ * Each takes one safeguard out of a copy of `dist`, and names a fault that needs it and what must then be found. Some strike
+ * several times, since the jobs that one strike finds waiting may all be bad neighbours', which the checker leaves out.
+ */
 export const MUTANTS = [
   {
     name: "the claim's fence",
@@ -13,6 +16,7 @@ export const MUTANTS = [
     put: "true or",
     fault: "Redis rolled back",
     shows: "duplicated",
+    strikes: 4,
   },
   {
     name: "the sweep for lost jobs",
@@ -21,7 +25,6 @@ export const MUTANTS = [
     put: "$& return;",
     fault: "Redis emptied",
     shows: "lost",
-    // The jobs that one strike finds waiting may all be bad neighbours', which the checker leaves out.
     strikes: 4,
   },
   {

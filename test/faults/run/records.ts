@@ -16,7 +16,7 @@ export async function readRecords({ sql }: Rig) {
   const rows =
     await sql`select s.idempotency_key || '/' || s.recipient || '/' || own.channel as name, d.id, d.state, d.reason,
       d.detail, date_part('epoch', d.changed_at) as "changedAt",
-      (select coalesce(json_agg(json_build_object('at', date_part('epoch', started_at), 'outcome', outcome, 'code', code, 'detail', detail)), '[]')
+      (select coalesce(json_agg(json_build_object('at', date_part('epoch', started_at), 'outcome', outcome, 'code', code, 'detail', detail) order by claim), '[]')
         from postrider.attempt where delivery_id = d.id) as calls
     from postrider.delivery own join postrider.send s on s.id = own.send_id
     join postrider.delivery carrier
