@@ -65,11 +65,13 @@ export const FORBIDDEN_CALLS: Record<string, Test> = {
   "again, though an earlier call may have been taken": (delivery, { at }) => isHeldByDoubt(delivery, at),
   "again, after a final refusal": (delivery) => callsSinceRestart(delivery).at(-1)?.answer === "invalid",
   "after it had ended": ({ judged }) => judged && !/^(pending|queued|sending|skipped standby)/.test(judged),
-  "on a second channel, though the first had reached them": (delivery, { at }) =>
-    delivery.send.spec.route &&
-    delivery.send.deliveries.some(
-      (other) => other.reported !== "bounced" && other.calls.some((it) => it.answer === "accepted" && it.at < at),
-    ),
+  "on a second channel, though the first had reached them": unlessPrompt(
+    (delivery, { at }) =>
+      delivery.send.spec.route &&
+      delivery.send.deliveries.some(
+        (other) => other.reported !== "bounced" && other.calls.some((it) => it.answer === "accepted" && it.at < at),
+      ),
+  ),
   "out of its turn in the route": (delivery, { at }) => {
     const { spec, deliveries } = delivery.send;
     const earlier = deliveries.slice(0, deliveries.indexOf(delivery)).filter((it) => !it.wasDigested);
