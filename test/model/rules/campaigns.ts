@@ -51,6 +51,13 @@ export const canariesOver = (sends: Send[]): Campaign[] =>
 /** These may not count as an attempt. */
 const EXCUSED = ["down", "throttled", "misconfigured"];
 
+/** One that woke in the action that planned it was never seen standing by. */
+function isFallback(delivery: Delivery): boolean {
+  const { spec, deliveries } = delivery.send;
+  const earlier = spec.route ? deliveries.slice(0, deliveries.indexOf(delivery)) : [];
+  return delivery.wokenBy !== undefined || earlier.some((it) => !it.wasDigested && it.calls.length > 0);
+}
+
 /** When its wait is over, at the earliest and at the latest. `thrownAt` gives the first failure that made no call. */
 export function canaryEnds(
   { canary, spec }: Campaign,
@@ -62,7 +69,7 @@ export function canaryEnds(
   const endedAt = (it: Delivery) => (isPending(it) ? NEVER : it.row.changedAt);
   // Neither a fallback nor a digest that another canary holds has to be waited for.
   const isAwaited = (it: Delivery) =>
-    !it.wokenBy &&
+    !isFallback(it) &&
     !it.restart &&
     !hasReason(it, "standby", "digested") &&
     canariesOver(sendsIn(it, true)).length === 0 &&
