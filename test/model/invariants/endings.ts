@@ -21,9 +21,16 @@ import {
   RETRY,
 } from "../rules/providers.ts";
 import { isTakenOut, wasReplaced } from "../rules/replacing.ts";
-import { callsSinceRestart, hasReason, isCappedByAddress, isInDoubt, isKnownSent } from "../rules/states.ts";
+import {
+  callsSinceRestart,
+  hasReason,
+  isCappedByAddress,
+  isInDoubt,
+  isKnownSent,
+  mayHaveMissedRaise,
+} from "../rules/states.ts";
 import { earliestDeadline, ownDeadline, readyAt } from "../rules/timing.ts";
-import { HOUR, MINUTE } from "../time.ts";
+import { HOUR } from "../time.ts";
 import type { Delivery, World } from "../world.ts";
 
 type Test = (delivery: Delivery, world: World) => unknown;
@@ -113,11 +120,9 @@ const GUARDRAILS: Record<string, Test> = {
   canary: (delivery, { now }) => canarySpans(delivery).some(([, until]) => now < until),
 };
 
-/** The feeder cannot tell that doubt has tied a delivery to one provider, so it looks again by itself within a minute. */
-const isAsleep: Test = (delivery, { now }) => isInDoubt(delivery) && now <= delivery.row.changedAt + MINUTE;
-
 const isOwed: Test = (delivery, world) =>
-  !isKnownSent(delivery) && (isAsleep(delivery, world) || (GUARDRAILS[delivery.row.reason]?.(delivery, world) ?? true));
+  !isKnownSent(delivery) &&
+  (mayHaveMissedRaise(delivery, world.now) || (GUARDRAILS[delivery.row.reason]?.(delivery, world) ?? true));
 
 const STATES: Record<string, Test> = {
   pending: isOwed,

@@ -4,7 +4,7 @@ import { campaignOf, canarySpans, canaryWait, heldByCanaryUntil } from "../rules
 import { FAILURES_KEPT, KEYS_KEPT } from "../rules/planning.ts";
 import { isHeldBack, isHeldOnTheClock, isPromptRepeat, openTo } from "../rules/providers.ts";
 import { replacedFrom } from "../rules/replacing.ts";
-import { hasFailed, hasReason, isIn, isInDoubt, isPending } from "../rules/states.ts";
+import { hasFailed, hasReason, isIn, isInDoubt, isPending, mayHaveMissedRaise } from "../rules/states.ts";
 import { earliestDeadline, isPastDeadline, quietBetween, quietLeft, readyAt } from "../rules/timing.ts";
 import { DAY, ms } from "../time.ts";
 import type { Delivery, Send, World } from "../world.ts";
@@ -57,7 +57,7 @@ export function judgeWait(world: World, delivery: Delivery): string | undefined 
   if (delivery.cancelled === "yes" && !isWokenLater) return "still waits after its cancel";
   if (isPastDeadline(delivery, now)) return "still waits after its deadline";
   const mayWait = now < readyAt(delivery) || quietLeft(delivery, now) > 0 || isHeldBack(world, delivery, now);
-  return mayWait ? undefined : "still waits, and nothing holds it back";
+  return mayWait || mayHaveMissedRaise(delivery, now) ? undefined : "still waits, and nothing holds it back";
 }
 
 /** Adds the time that has passed since `foreseeStop`, for as far as that was sure. */

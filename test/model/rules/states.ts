@@ -1,4 +1,5 @@
 // What the calls and the stored row say of a delivery. From docs/internals/guarantees.md and docs/reference/states.md.
+import { MINUTE } from "../time.ts";
 import type { Call, Delivery } from "../world.ts";
 
 export const isIn = ({ row }: Delivery, ...states: string[]): boolean => states.includes(row?.state);
@@ -32,3 +33,7 @@ export function restart(delivery: Delivery, at: number): void {
   delivery.judged = undefined;
   delivery.stopped = undefined;
 }
+
+/** The feeder cannot tell that doubt has tied a delivery to one provider, so it looks for a raise by itself each minute. */
+export const mayHaveMissedRaise = (delivery: Delivery, now: number): boolean =>
+  isInDoubt(delivery) && hasReason(delivery, "over_budget", "warming_up") && now <= delivery.row.changedAt + MINUTE;
